@@ -1,0 +1,61 @@
+#include "base/demangle.h"
+
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+
+/* The demangler takes about 100 bytes of stack for each character. */
+#define LONGEST_SYMBOL (8 * KIB)
+/* Substitutions let a short symbol stand for an enormous name. */
+#define LONGEST_NAME (64 * KIB)
+
+static void collect(const char *part, size_t length, void *context) {
+    struct text *name = context;
+    if (name->length < LONGEST_NAME)
+        text_append(name, part, length);
+}
+
+static const char *demangle_with(struct arena *arena, const char *symbol, int options) {
+    struct text name = text_new(arena);
+    options |= DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT;
+    bool demangled = starts_with(symbol, "_Z") && strlen(symbol) <= LONGEST_SYMBOL &&
+                     cplus_demangle_v3_callback(symbol, options, collect, &name);
+    return demangled ? name.data : symbol;
+}
+
+const char *demangle(struct arena *arena, const char *symbol) {
+    return demangle_with(arena, symbol, DMGL_PARAMS);
+}
+
+const char *demangle_without_parameters(struct arena *arena, const char *symbol) {
+    return demangle_with(arena, symbol, 0);
+}
+
+/* Replaces what is nested deeper than `depth` brackets with "...". */
+static struct text fold(struct arena *arena, const char *name, int depth) {
+    struct text text = text_new(arena);
+    int level = 0;
+    for (const char *at = name; *at; at++) {
+        if ((*at == '>' || *at == ')') && level > 0)
+            level--;
+        if (level <= depth)
+            text_append(&text, at, 1);
+        if ((*at == '<' || *at == '(') && level++ == depth && at[1] != ')' && at[1] != '>')
+            text_add(&text, "...");
+    }
+    return text;
+}
+
+const char *shorten_name(struct arena *arena, const char *name, size_t width) {
+    if (strlen(name) <= width)
+        return name;
+    struct text folded = text_new(arena);
+    for (int depth = 2; depth >= 0; depth--) {
+        folded = fold(arena, name, depth);
+        if (folded.length <= width)
+            return folded.data;
+    }
+    /* What is left is the name proper, which is worth a long line but not a screen. */
+    size_t longest = 2 * width;
+    return folded.length <= longest ? folded.data
+                                    : format(arena, "%.*s...", (int)longest, folded.data);
+}

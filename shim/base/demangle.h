@@ -1,0 +1,13 @@
+/* C++ names for people. The demangler recurses and keeps its work on the stack: allow it 2 MiB. */
+#pragma once
+
+#include "base/text.h"
+
+/* `ns::fill<int>(int*)`. A name that is not mangled comes back as it is. */
+const char *demangle(struct arena *arena, const char *symbol);
+
+/* `ns::fill<int>` */
+const char *demangle_without_parameters(struct arena *arena, const char *symbol);
+
+/* A demangled name with its innermost brackets emptied until it has about `width` characters. */
+const char *shorten_name(struct arena *arena, const char *name, size_t width);

@@ -1,0 +1,139 @@
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+struct text text_new(struct arena *arena) {
+    static char empty[1];
+    return (struct text){.arena = arena, .data = empty};
+}
+
+static bool reserve(struct text *text, size_t more) {
+    struct arena *arena = text->arena;
+    size_t needed = text->length + more + 1;
+    if (needed <= text->capacity)
+        return true;
+    size_t capacity = MAX(needed, 2 * text->capacity);
+    if (capacity > (size_t)(arena->end - arena->next)) {
+        arena->exhausted = true;
+        return false;
+    }
+    text->data = memcpy(arena->next, text->data, text->length + 1);
+    text->capacity = capacity;
+    arena->next += capacity;
+    return true;
+}
+
+void text_append(struct text *text, const char *data, size_t length) {
+    if (!reserve(text, length))
+        return;
+    memcpy(text->data + text->length, data, length);
+    text->length += length;
+    text->data[text->length] = '\0';
+}
+
+PRINTF_LIKE(2, 0) static void add_list(struct text *text, const char *pattern, va_list arguments) {
+    va_list measured;
+    va_copy(measured, arguments);
+    int length = vsnprintf(NULL, 0, pattern, measured);
+    va_end(measured);
+    if (length <= 0 || !reserve(text, (size_t)length))
+        return;
+    vsnprintf(text->data + text->length, (size_t)length + 1, pattern, arguments);
+    text->length += (size_t)length;
+}
+
+void text_add(struct text *text, const char *pattern, ...) {
+    va_list arguments;
+    va_start(arguments, pattern);
+    add_list(text, pattern, arguments);
+    va_end(arguments);
+}
+
+void text_join(struct text *text, const char *separator, const char *item) {
+    text_add(text, "%s%s", text->length ? separator : "", item);
+}
+
+size_t utf8_length(const char *string) {
+    const unsigned char *bytes = (const unsigned char *)string;
+    if (bytes[0] < 0x80)
+        return 1;
+    if (bytes[0] < 0xc2 || bytes[0] > 0xf4)
+        return 0;
+    size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+    uint32_t point = bytes[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        point = point << 6 | (bytes[i] & 0x3fU);
+    }
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    bool surrogate = point >= 0xd800 && point <= 0xdfff;
+    return point < smallest[length] || point > 0x10ffff || surrogate ? 0 : length;
+}
+
+/* The length of the character at `string` if a terminal would only display it, else 0. */
+static size_t printable_length(const char *string) {
+    const unsigned char *bytes = (const unsigned char *)string;
+    bool control = bytes[0] < 0x20 || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
+    return control ? 0 : utf8_length(string);
+}
+
+void text_add_printable(struct text *text, const char *string) {
+    while (*string) {
+        size_t length = printable_length(string);
+        if (length)
+            text_append(text, string, length);
+        else
+            text_add(text, "\\x%02x", (unsigned char)*string);
+        string += length ? length : 1;
+    }
+}
+
+const char *format_list(struct arena *arena, const char *pattern, va_list arguments) {
+    struct text text = text_new(arena);
+    add_list(&text, pattern, arguments);
+    return text.data;
+}
+
+const char *format(struct arena *arena, const char *pattern, ...) {
+    va_list arguments;
+    va_start(arguments, pattern);
+    const char *string = format_list(arena, pattern, arguments);
+    va_end(arguments);
+    return string;
+}
+
+const char *copy_string(struct arena *arena, const char *string) {
+    return string ? format(arena, "%s", string) : NULL;
+}
+
+/* Integer arithmetic only: %f would follow the program's locale. */
+const char *format_bytes(struct arena *arena, uint64_t bytes) {
+    static const char units[][4] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    if (bytes < KIB)
+        return format(arena, "%" PRIu64 " byte%s", bytes, bytes == 1 ? "" : "s");
+    size_t unit = 0;
+    for (; bytes >= MIB; bytes >>= 10)
+        unit++;
+    uint64_t hundredths = (bytes * 100 + KIB / 2) >> 10;
+    return format(arena, "%" PRIu64 ".%02" PRIu64 " %s", hundredths / 100, hundredths % 100,
+                  units[unit]);
+}
+
+const char *shell_quote(struct arena *arena, const char *string) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-./:,@=";
+    if (*string && !string[strspn(string, plain)])
+        return string;
+    struct text text = text_new(arena);
+    text_add(&text, "'");
+    for (; *string; string++) {
+        if (*string == '\'')
+            text_add(&text, "'\\''");
+        else
+            text_append(&text, string, 1);
+    }
+    text_add(&text, "'");
+    return text.data;
+}

@@ -1,0 +1,46 @@
+/* Strings for the failure path. They live in an arena that is dropped whole, so nothing here is
+ * freed and nothing returns NULL: when the arena runs out, strings come back cut short and
+ * `exhausted` is set. */
+#pragma once
+
+#include <stdarg.h>
+
+#include "base/base.h"
+
+struct arena {
+    char *next, *end;
+    bool exhausted;
+};
+
+/* A growing string. Start one with text_new. */
+struct text {
+    struct arena *arena;
+    char *data; /* NUL-terminated */
+    size_t length, capacity;
+};
+
+struct text text_new(struct arena *arena);
+void text_append(struct text *text, const char *data, size_t length);
+void text_add(struct text *text, const char *pattern, ...) PRINTF_LIKE(2, 3);
+
+/* Adds `item`, after `separator` unless the text is still empty. */
+void text_join(struct text *text, const char *separator, const char *item);
+
+/* Adds `string` with control characters and invalid UTF-8 written as \xNN. */
+void text_add_printable(struct text *text, const char *string);
+
+const char *format(struct arena *arena, const char *pattern, ...) PRINTF_LIKE(2, 3);
+const char *format_list(struct arena *arena, const char *pattern, va_list arguments)
+    PRINTF_LIKE(2, 0);
+
+/* A copy in the arena; NULL stays NULL. */
+const char *copy_string(struct arena *arena, const char *string);
+
+/* "1.50 GiB" */
+const char *format_bytes(struct arena *arena, uint64_t bytes);
+
+/* `string` as one shell word. */
+const char *shell_quote(struct arena *arena, const char *string);
+
+/* The length of the well-formed UTF-8 character at `string`, or 0. */
+size_t utf8_length(const char *string);

@@ -1,0 +1,94 @@
+#include "image/cubin.h"
+
+#include <elf.h>
+
+#include "image/elf.h"
+
+enum {
+    /* Up to ABI 7 (CUDA 12, up to sm_90) the arch is in the low byte of e_flags. ABI 8 moved it
+     * up a byte, and moved the toolkit's version from e_version into notes. */
+    LAST_OLD_ABI = 7,
+    NEWEST_ABI = 8,
+    OLD_FLAG_ARCH_SPECIFIC = 0x800,
+    FLAG_ARCH_SPECIFIC = 0x8,
+    NOTE_DESCRIPTION = 24,
+    SYMBOL_IS_KERNEL = 0x10,
+};
+
+static int abi(struct bytes cubin) {
+    return u8_at(cubin, EI_ABIVERSION);
+}
+
+/* CUDA 13 marks `a` targets only here. A record is u8 format, u8 attribute, u16 value. */
+static bool compat_says_arch_specific(struct bytes cubin) {
+    enum {
+        ATTRIBUTE_ARCH_SPECIFIC = 9,
+        FORMAT_VALUE_IS_LENGTH = 4,
+    };
+    struct bytes records = elf_section_named(cubin, ".nv.compat");
+    for (size_t at = 0; bytes_hold(records, at, 4); at += 4) {
+        if (u8_at(records, at) == FORMAT_VALUE_IS_LENGTH)
+            at += u16_at(records, at + 2);
+        else if (u8_at(records, at + 1) == ATTRIBUTE_ARCH_SPECIFIC)
+            return u8_at(records, at + 2) == 1;
+    }
+    return false;
+}
+
+int cubin_toolkit(struct bytes cubin) {
+    uint32_t version = u32_at(cubin, offsetof(Elf64_Ehdr, e_version));
+    if (abi(cubin) > LAST_OLD_ABI) {
+        struct bytes info = elf_section_named(cubin, ".note.nv.cuinfo");
+        version = info.size ? u16_at(info, NOTE_DESCRIPTION + 4)
+                            : u32_at(elf_section_named(cubin, ".note.nv.tkinfo"), NOTE_DESCRIPTION);
+    }
+    bool plausible = version >= 50 && version < 300;
+    return plausible ? (int)(version / 10 * 1000 + version % 10 * 10) : 0;
+}
+
+void cubin_read(struct bytes cubin, struct image *image) {
+    image->format = IMAGE_CUBIN;
+    if (elf_length(cubin) > cubin.size)
+        image->damage = DAMAGE_CUT_SHORT;
+    else if (!elf_symbol_table(cubin, ".symtab").count)
+        image->damage = DAMAGE_HEADERS;
+    if (cubin.size < ELF_HEADER_SIZE)
+        return;
+    image->toolkit = cubin_toolkit(cubin);
+
+    uint32_t flags = u32_at(cubin, offsetof(Elf64_Ehdr, e_flags));
+    struct target target = {.kind = TARGET_CUBIN};
+    if (abi(cubin) <= LAST_OLD_ABI) {
+        target.arch = flags & 0xff;
+        target.suffix = flags & OLD_FLAG_ARCH_SPECIFIC ? 'a' : '\0';
+    } else if (abi(cubin) <= NEWEST_ABI) {
+        target.arch = flags >> 8 & 0xff;
+        target.suffix = flags & FLAG_ARCH_SPECIFIC || compat_says_arch_specific(cubin) ? 'a' : '\0';
+    } else {
+        target.kind = TARGET_UNKNOWN;
+    }
+    image_add_target(image, target);
+}
+
+static bool is_variable(struct elf_symbol symbol, const char *name) {
+    enum {
+        CUDA_RELOCATABLE_OBJECT = 13,
+    };
+    bool compiler_made = *name == '$' || *name == '.' || starts_with(name, "__nv_reserved");
+    return (symbol.type == STT_OBJECT || symbol.type == CUDA_RELOCATABLE_OBJECT) && !compiler_made;
+}
+
+void cubin_list_symbols(struct bytes cubin, struct symbol_list *symbols) {
+    struct elf_symbol_table table = elf_symbol_table(cubin, ".symtab");
+    symbols->complete = table.count > 0;
+    for (size_t i = 0; i < table.count && symbols->complete; i++) {
+        struct elf_symbol symbol = elf_symbol(&table, i);
+        const char *name = symbol.section ? string_at(table.names, symbol.name) : "";
+        if (!*name)
+            continue;
+        if (symbol.type == STT_FUNC && symbol.other & SYMBOL_IS_KERNEL)
+            symbols_add(symbols, SYMBOL_KERNEL, name, strlen(name));
+        else if (is_variable(symbol, name))
+            symbols_add(symbols, SYMBOL_VARIABLE, name, strlen(name));
+    }
+}

@@ -1,0 +1,9 @@
+/* Machine code for one GPU, in ELF. */
+#pragma once
+
+#include "image/image.h"
+
+void cubin_read(struct bytes cubin, struct image *image);
+/* The CUDA version that built it, or 0. */
+int cubin_toolkit(struct bytes cubin);
+void cubin_list_symbols(struct bytes cubin, struct symbol_list *symbols);

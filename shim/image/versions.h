@@ -1,0 +1,32 @@
+/* Which toolkits, PTX versions, drivers and architectures go together. */
+#pragma once
+
+#include <stdbool.h>
+
+/* The first driver that unpacks zstd entries. */
+#define CUDA_VERSION_FOR_ZSTD 12040
+
+struct arch_info {
+    int arch;
+    int lowest_ptx;
+    int first_toolkit;
+    int last_toolkit; /* 0 while it is still supported */
+    bool tegra;
+};
+
+/* NULL for an architecture newer than this table. */
+const struct arch_info *arch_info(int arch);
+
+/* The newest known architecture with the same major version, at least `arch` itself. */
+int last_arch_of_major(int arch);
+
+bool toolkit_targets_arch(int toolkit, int arch);
+
+/* The newest PTX that a driver of this CUDA version compiles. */
+int ptx_ceiling(int cuda_version);
+
+/* The first CUDA version that has this PTX version, or 0. */
+int cuda_version_of_ptx(int ptx_version);
+
+/* The Linux driver branch that brought this CUDA version, such as 580, or 0. */
+int driver_branch_of_cuda(int cuda_version);

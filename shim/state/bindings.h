@@ -1,0 +1,19 @@
+/* Which contexts the calling thread has made current, and where. The driver stays the authority on
+ * what is current; this only adds the places. */
+#pragma once
+
+#include "state/sites.h"
+
+struct binding {
+    word context;
+    struct origin origin;
+};
+
+void binding_set(word context, struct origin origin);
+void binding_push(word context, struct origin origin);
+void binding_pop(struct origin origin);
+/* Would popping leave the thread with no context? */
+bool binding_is_last(void);
+struct binding binding_current(void);
+/* The context that this thread last had, and the call that left it with none. */
+struct binding binding_lost(void);

@@ -1,0 +1,69 @@
+#include "system/driver_log.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <time.h>
+
+#include "base/per_thread.h"
+#include "system/driver.h"
+
+enum {
+    FRESH_MILLISECONDS = 1000,
+};
+
+struct log {
+    int64_t written_at;
+    char text[2 * KIB];
+};
+
+static struct per_thread logs;
+static THREAD_LOCAL size_t length;
+
+static int64_t now_in_milliseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static struct log *fresh_log(void) {
+    struct log *log = length ? per_thread_find(&logs) : NULL;
+    return log && now_in_milliseconds() - log->written_at <= FRESH_MILLISECONDS ? log : NULL;
+}
+
+/* Runs inside the driver, which may hold its locks: only copy. */
+static void keep_line(void *unused, int level, char *message, size_t size) {
+    int saved_errno = errno;
+    struct log *log = per_thread_get(&logs, sizeof *log);
+    if (log && message) {
+        size = strnlen(message, MIN(size, sizeof log->text / 4));
+        if (!fresh_log() || length + size + 2 > sizeof log->text)
+            length = 0;
+        if (length)
+            log->text[length++] = '\n';
+        memcpy(log->text + length, message, size);
+        length += size;
+        log->text[length] = '\0';
+        log->written_at = now_in_milliseconds();
+    }
+    errno = saved_errno;
+}
+
+void driver_log_start(void) {
+    static atomic_bool started;
+    if (!atomic_exchange(&started, true))
+        driver_listen_to_log(keep_line);
+}
+
+const char *driver_log_recent(struct arena *arena) {
+    const struct log *log = fresh_log();
+    return log ? copy_string(arena, log->text) : NULL;
+}
+
+bool driver_log_mentions(const char *phrase) {
+    const struct log *log = fresh_log();
+    return log && contains(log->text, phrase);
+}
+
+void driver_log_clear(void) {
+    length = 0;
+}

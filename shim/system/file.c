@@ -1,0 +1,44 @@
+#include "system/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+uint64_t file_identity(const char *path) {
+    struct stat status;
+    if (stat(path, &status))
+        return 0;
+    uint64_t identity = hash_word(status.st_ino, (uint64_t)status.st_size);
+    identity = hash_word(identity, (uint64_t)status.st_mtim.tv_sec);
+    return hash_word(identity, (uint64_t)status.st_mtim.tv_nsec) | 1;
+}
+
+bool file_map(const char *path, struct bytes *file) {
+    struct stat status;
+    *file = (struct bytes){0};
+    /* Looked at before it is opened: opening a FIFO or a device has effects. */
+    if (stat(path, &status))
+        return false;
+    if (!S_ISREG(status.st_mode)) {
+        errno = S_ISDIR(status.st_mode) ? EISDIR : ENODEV;
+        return false;
+    }
+    if (!status.st_size)
+        return true;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return false;
+    void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    close(descriptor);
+    if (data == MAP_FAILED)
+        return false;
+    *file = (struct bytes){data, (size_t)status.st_size};
+    return true;
+}
+
+void file_unmap(struct bytes file) {
+    if (file.size)
+        munmap((void *)file.data, file.size);
+}
