@@ -1,0 +1,41 @@
+/* Evidence that several diagnoses show. Each describe_* adds its rows and its JSON field. */
+#pragma once
+
+#include "diagnose/facts.h"
+#include "diagnose/finding.h"
+
+/* "12.4" */
+const char *cuda_version_text(struct arena *arena, int version);
+/* "8.6", for an arch or a PTX version */
+const char *dotted(struct arena *arena, int number);
+/* "sm_90a" */
+const char *target_name(struct arena *arena, const struct target *target);
+/* "`fill_tile(int*)`" */
+const char *quoted_symbol(struct arena *arena, const char *symbol);
+/* "kernel `fill_tile(int*)`", "libsolver.so" or "the image" */
+const char *image_subject(struct arena *arena, const struct facts *facts);
+
+/* " at solve() solver.cu:42", with the thread if it is another; "" if unknown */
+const char *place_text(struct arena *arena, const struct facts *facts, const struct place *place);
+/* "context #1 (primary, device 0: NVIDIA TITAN V)" */
+const char *context_text(struct arena *arena, const struct context_facts *context);
+/* "event", "stream", ... */
+const char *handle_noun(const struct handle_facts *handle);
+
+void place_json(struct text *json, const char *key, const struct place *place);
+void context_json(struct text *json, const char *key, const struct context_facts *context);
+
+void describe_gpu(struct finding *finding, const struct facts *facts);
+void describe_driver(struct finding *finding, const struct facts *facts);
+/* The image, and each of its targets with the reason it does or does not fit. */
+void describe_image(struct finding *finding, const struct facts *facts);
+/* Where the handle was made, and in which context. `key` is also the row's label. */
+void describe_handle(struct finding *finding, const struct facts *facts, const char *key,
+                     const struct handle_facts *handle);
+/* Where the context was made. */
+void describe_context_origin(struct finding *finding, const struct facts *facts, const char *label,
+                             const struct context_facts *context);
+void describe_earlier(struct finding *finding, const struct facts *facts);
+
+/* Makes the cause depend on a place in the program. */
+void cause_at(struct finding *finding, const struct frame *frame);

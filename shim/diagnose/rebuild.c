@@ -1,0 +1,220 @@
+#include "diagnose/rebuild.h"
+
+#include "image/versions.h"
+
+const char *python_package(struct arena *arena, const char *path) {
+    static const char folder[] = "-packages/";
+    const char *found = path ? strstr(path, "/site-packages/") : NULL;
+    if (!found && path)
+        found = strstr(path, "/dist-packages/");
+    if (!found)
+        return NULL;
+    const char *name = strstr(found, folder) + strlen(folder);
+    return format(arena, "%.*s", (int)strcspn(name, "/."), name);
+}
+
+const char *rebuild_subject(const struct facts *facts) {
+    return facts->image.path ? file_name(facts->image.path) : "the image";
+}
+
+/* The toolkit to build with: the image's own if that can target the GPU, else the nearest that
+ * can. 0 if that is not known. */
+static int toolkit_for(const struct facts *facts) {
+    const struct arch_info *gpu = arch_info(facts->gpu->arch);
+    int toolkit = facts->image.image.toolkit;
+    if (!gpu || !toolkit)
+        return 0;
+    return gpu->last_toolkit && toolkit > gpu->last_toolkit ? gpu->last_toolkit
+                                                            : MAX(toolkit, gpu->first_toolkit);
+}
+
+/* The existing targets that the toolkit still knows, plus the GPU's own. */
+static struct image wanted_targets(const struct facts *facts) {
+    const struct image *image = &facts->image.image;
+    int toolkit = toolkit_for(facts);
+    struct image wanted = {0};
+    for (int i = 0; i < image->target_count; i++) {
+        struct target target = image->targets[i];
+        bool buildable =
+            toolkit == image->toolkit || !toolkit || toolkit_targets_arch(toolkit, target.arch);
+        if (buildable && (target.kind == TARGET_CUBIN || target.kind == TARGET_PTX))
+            image_add_target(
+                &wanted,
+                (struct target){.arch = target.arch, .kind = target.kind, .suffix = target.suffix});
+    }
+    image_add_target(&wanted,
+                     (struct target){.arch = (uint16_t)facts->gpu->arch, .kind = TARGET_CUBIN});
+    return wanted;
+}
+
+static const char *cmake_list(struct arena *arena, const struct image *wanted) {
+    struct text list = text_new(arena);
+    for (int i = 0; i < wanted->target_count; i++) {
+        const struct target *target = &wanted->targets[i];
+        text_join(&list, ";",
+                  format(arena, "%d%.1s-%s", target->arch, &target->suffix,
+                         target->kind == TARGET_PTX ? "virtual" : "real"));
+    }
+    return list.data;
+}
+
+/* PyTorch has no spelling for `f` targets or for PTX alone. */
+static const char *pytorch_list(struct arena *arena, const struct image *wanted) {
+    struct image merged = {0};
+    struct text list = text_new(arena);
+    for (int i = 0; i < wanted->target_count; i++)
+        image_add_target(&merged,
+                         (struct target){.arch = wanted->targets[i].arch,
+                                         .suffix = wanted->targets[i].suffix == 'a' ? 'a' : '\0'});
+    for (const struct target *target = merged.targets;
+         target < merged.targets + merged.target_count; target++) {
+        bool has_ptx = false;
+        for (int i = 0; i < wanted->target_count; i++)
+            has_ptx |= wanted->targets[i].kind == TARGET_PTX &&
+                       wanted->targets[i].arch == target->arch &&
+                       (wanted->targets[i].suffix == 'a') == (target->suffix == 'a');
+        text_join(&list, ";",
+                  format(arena, "%s%.1s%s", dotted(arena, target->arch), &target->suffix,
+                         has_ptx ? "+PTX" : ""));
+    }
+    return list.data;
+}
+
+static void add_build_commands(struct finding *finding, const struct facts *facts) {
+    struct arena *arena = finding->arena;
+    const struct image *image = &facts->image.image;
+    struct image wanted = wanted_targets(facts);
+    int arch = facts->gpu->arch;
+    if (image->format != IMAGE_FATBIN) {
+        finding_command(finding, "nvcc", "-cubin -arch=sm_%d", arch);
+        finding_command(finding, "NVRTC", "--gpu-architecture=sm_%d, then nvrtcGetCUBIN", arch);
+    } else if (facts->image.pytorch_extension) {
+        finding_command(finding, "PyTorch", "TORCH_CUDA_ARCH_LIST=\"%s\"",
+                        pytorch_list(arena, &wanted));
+        finding_command(finding, "",
+                        "remove its old build folder first; if it passes nvcc its own "
+                        "arch flags, add:");
+        finding_command(finding, "nvcc", "-gencode arch=compute_%d,code=sm_%d", arch, arch);
+    } else {
+        finding_command(finding, "nvcc", "-gencode arch=compute_%d,code=sm_%d", arch, arch);
+        finding_command(finding, "cmake", "-DCMAKE_CUDA_ARCHITECTURES=\"%s\"",
+                        cmake_list(arena, &wanted));
+    }
+}
+
+/* " with CUDA 12.9 or older", or "" if the image's own toolkit will do. */
+static const char *toolkit_clause(struct arena *arena, const struct facts *facts) {
+    int own = facts->image.image.toolkit;
+    int toolkit = toolkit_for(facts);
+    if (!toolkit || toolkit == own)
+        return "";
+    return format(arena, " with CUDA %s or %s", cuda_version_text(arena, toolkit),
+                  toolkit < own ? "older" : "newer");
+}
+
+static const char *pytorch_build_hint(int arch) {
+    if (arch >= 50 && arch < 75)
+        return ": the cu126 builds cover Maxwell to Volta";
+    return arch >= 100 ? ": Blackwell needs a cu128 or cu130 build, and cu130 needs driver 580"
+                       : "";
+}
+
+void fix_by_adding_arch(struct finding *finding, const struct facts *facts) {
+    struct arena *arena = finding->arena;
+    const struct image_facts *found = &facts->image;
+    const char *package = python_package(arena, found->path);
+    const char *toolkit = toolkit_clause(arena, facts);
+    int arch = facts->gpu->arch;
+    if (equals(package, "torch")) {
+        finding_fix(finding, "install a PyTorch build that has code for sm_%d%s", arch,
+                    pytorch_build_hint(arch));
+    } else if (package) {
+        finding_fix(finding, "install a build of the Python package `%s` that has code for sm_%d",
+                    package, arch);
+        if (found->pytorch_extension) {
+            finding_fix(finding, "build that package from source%s", toolkit);
+            add_build_commands(finding, facts);
+        }
+    } else {
+        if (found->image.format == IMAGE_FATBIN)
+            finding_fix(finding, "rebuild %s%s%s sm_%d added to its targets%s",
+                        rebuild_subject(facts), toolkit, *toolkit ? ", and" : " with", arch,
+                        found->image.separately_compiled ? ", on the device link too" : "");
+        else
+            finding_fix(finding, "compile %s%s to machine code for sm_%d", rebuild_subject(facts),
+                        toolkit, arch);
+        add_build_commands(finding, facts);
+    }
+}
+
+void fix_by_older_toolkit(struct finding *finding, const struct facts *facts, int newest) {
+    struct arena *arena = finding->arena;
+    const struct arch_info *gpu = arch_info(facts->gpu->arch);
+    const char *package = python_package(arena, facts->image.path);
+    if (gpu && gpu->last_toolkit)
+        newest = MIN(newest, gpu->last_toolkit);
+    if (package)
+        finding_fix(finding, "install a build of `%s` made for CUDA %s or older", package,
+                    cuda_version_text(arena, newest));
+    else
+        finding_fix(finding, "build %s with CUDA %s or older", rebuild_subject(facts),
+                    cuda_version_text(arena, newest));
+}
+
+void fix_by_newer_driver(struct finding *finding, const struct facts *facts, int needed) {
+    const char *version = cuda_version_text(finding->arena, needed);
+    const char *name = facts->gpu->name;
+    int branch = driver_branch_of_cuda(needed);
+    /* A toolkit that has dropped a GPU comes with a driver that has, or soon will. */
+    const struct arch_info *gpu = arch_info(facts->gpu->arch);
+    int last_driver = !gpu || !gpu->last_toolkit ? needed : gpu->arch < 50 ? 11040 : 13000;
+    if (needed > last_driver)
+        return;
+    if (!contains(name, "GeForce") && !contains(name, "TITAN"))
+        finding_fix(finding,
+                    "on a data-center GPU, unpack cuda-compat %s and put its folder first in "
+                    "LD_LIBRARY_PATH",
+                    version);
+    if (branch)
+        finding_fix(finding, "update the driver to %d or newer, for CUDA %s (needs root)", branch,
+                    version);
+    else
+        finding_fix(finding, "update the driver to one for CUDA %s (needs root)", version);
+}
+
+void fix_by_other_gpu(struct finding *finding, const struct facts *facts) {
+    const struct gpu *first = NULL;
+    json_open(&finding->evidence, "would_run_on", '[');
+    for (const struct gpu *gpu = facts->gpus; gpu < facts->gpus + facts->gpu_count; gpu++) {
+        struct machine machine = facts->image.machine;
+        machine.arch = gpu->arch;
+        if (gpu->arch == facts->gpu->arch ||
+            !outcome_runs(image_judge(&facts->image.image, &machine).outcome))
+            continue;
+        json_int(&finding->evidence, NULL, gpu->ordinal);
+        first = first ? first : gpu;
+    }
+    json_close(&finding->evidence, ']');
+    if (!first)
+        return;
+    finding_row(finding, "note", "it would run on device %d: %s, sm_%d, PCI %s", first->ordinal,
+                first->name, first->arch, first->pci);
+    finding_row(finding, "",
+                "these are CUDA's device numbers; nvidia-smi may order them otherwise");
+    finding_fix(finding, "run it on device %d", first->ordinal);
+    /* A number would have to be mapped through any CUDA_VISIBLE_DEVICES that is already set. */
+    if (*first->uuid)
+        finding_command(finding, "shell", "CUDA_VISIBLE_DEVICES=%s", first->uuid);
+    if (starts_with(facts->call, "cuda") || facts->image.from_runtime)
+        finding_command(finding, "code", "cudaSetDevice(%d)", first->ordinal);
+    else
+        finding_command(finding, "code", "cuDeviceGet(&device, %d)", first->ordinal);
+}
+
+void cause_of_image(struct finding *finding, const struct facts *facts) {
+    const struct image_facts *found = &facts->image;
+    finding_cause(finding, "%s on %d", rebuild_subject(facts), found->machine.arch);
+    for (int i = 0; i < found->image.target_count; i++)
+        finding_cause(finding, "%s %d", target_name(finding->arena, &found->image.targets[i]),
+                      found->image.targets[i].kind);
+}

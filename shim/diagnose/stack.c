@@ -1,0 +1,131 @@
+#include "diagnose/stack.h"
+
+#include <inttypes.h>
+
+#include "base/api.h"
+#include "base/demangle.h"
+#include "base/json.h"
+
+enum {
+    FUNCTION_WIDTH = 56,
+};
+
+bool is_cuda_library(const char *path) {
+    return starts_with(file_name(path), "libcudart") || starts_with(file_name(path), "libcuda.so");
+}
+
+bool is_nvidia_library(const char *path) {
+    static const char prefixes[][12] = {"libcublas",   "libcudnn",  "libcufft",    "libcufile",
+                                        "libcupti",    "libcurand", "libcusolver", "libcusparse",
+                                        "libcutensor", "libnccl",   "libnpp",      "libnvidia-",
+                                        "libnvinfer",  "libnvjpeg", "libnvshmem"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (starts_with(file_name(path), prefixes[i]))
+            return true;
+    return is_cuda_library(path);
+}
+
+static bool is_c_library(const struct frame *frame) {
+    const char *name = file_name(frame->object);
+    return starts_with(name, "libc.so") || starts_with(name, "libc-") ||
+           starts_with(name, "libpthread") || starts_with(name, "ld-");
+}
+
+/* The name without template arguments, since the runtime's C++ overloads are templates. */
+static const char *plain_name(struct arena *arena, const char *symbol) {
+    const char *name = demangle_without_parameters(arena, symbol);
+    return format(arena, "%.*s", (int)strcspn(name, "<"), name);
+}
+
+static bool is_runtime_function(const char *name) {
+    return api_find(name) >= DRIVER_API_COUNT || starts_with(name, "__cudaLaunchKernel") ||
+           equals(name, "cudaLaunchKernelEx");
+}
+
+static bool is_runtime_internal(const char *name) {
+    return starts_with(name, "libcudart_static_") || starts_with(name, "__cuda") ||
+           starts_with(name, "cudart::") || starts_with(name, "__device_stub_") ||
+           contains(name, "__wrapper__device_stub_");
+}
+
+void stack_interpret(struct stack *stack, struct arena *arena) {
+    for (int i = 0; i < stack->count; i++) {
+        const struct frame *frame = &stack->frames[i];
+        const char *name = frame->symbol ? plain_name(arena, frame->symbol) : NULL;
+        if (name && is_runtime_function(name))
+            stack->call = api_public_name(arena, name);
+        else if (!name && !is_cuda_library(frame->object) &&
+                 equals(frame->object, stack->frames[0].object))
+            continue; /* may be a static runtime whose local symbols were stripped */
+        else if (!is_runtime_internal(name) && !is_cuda_library(frame->object))
+            break;
+        stack->first = i + 1;
+    }
+    for (int i = 0; i < stack->count; i++) {
+        const char *symbol = stack->frames[i].symbol;
+        stack->exiting |= equals(symbol, "exit") || starts_with(symbol, "Py_Finalize") ||
+                          equals(symbol, "__cxa_finalize");
+    }
+    /* _start has no name in a stripped program, but is the outermost frame and calls libc. */
+    if (stack->count - stack->first > 2 &&
+        equals(stack->frames[stack->count - 2].symbol, "__libc_start_main"))
+        stack->count--;
+    while (stack->count > stack->first + 1 && is_c_library(&stack->frames[stack->count - 1]))
+        stack->count--;
+}
+
+void stack_skip_kernel_stub(struct stack *stack, struct arena *arena, const char *kernel) {
+    const struct frame *top = stack_top(stack);
+    if (top && top->symbol && kernel && stack->first + 1 < stack->count &&
+        equals(plain_name(arena, top->symbol), plain_name(arena, kernel)))
+        stack->first++;
+}
+
+const struct frame *stack_top(const struct stack *stack) {
+    return stack->first < stack->count ? &stack->frames[stack->first] : NULL;
+}
+
+bool stack_mentions(const struct stack *stack, const char *part) {
+    for (int i = 0; i < stack->count; i++)
+        if (contains(stack->frames[i].symbol, part) || contains(stack->frames[i].object, part))
+            return true;
+    return false;
+}
+
+const char *frame_function(struct arena *arena, const struct frame *frame) {
+    if (!frame->symbol || equals(frame->symbol, "main"))
+        return frame->symbol ? frame->symbol : "??";
+    const char *name = demangle_without_parameters(arena, frame->symbol);
+    return format(arena, "%s()", shorten_name(arena, name, FUNCTION_WIDTH));
+}
+
+const char *frame_line(struct arena *arena, const struct frame *frame) {
+    return frame->file ? format(arena, "%s:%d", file_name(frame->file), frame->line) : "";
+}
+
+const char *frame_object(struct arena *arena, const struct frame *frame) {
+    if (!frame->object)
+        return "generated code";
+    return frame->file ? file_name(frame->object)
+                       : format(arena, "%s+0x%" PRIx64, file_name(frame->object), frame->offset);
+}
+
+const char *frame_text(struct arena *arena, const struct frame *frame) {
+    if (frame->file)
+        return format(arena, "%s %s", frame_function(arena, frame), frame_line(arena, frame));
+    return frame->symbol
+               ? format(arena, "%s in %s", frame_function(arena, frame), frame_object(arena, frame))
+               : frame_object(arena, frame);
+}
+
+void frame_json(struct text *json, const char *key, const struct frame *frame) {
+    json_open(json, key, '{');
+    json_string(json, "function", frame->symbol ? demangle(json->arena, frame->symbol) : NULL);
+    if (frame->file) {
+        json_string(json, "file", frame->file);
+        json_int(json, "line", frame->line);
+    }
+    json_string(json, "object", frame->object);
+    json_string(json, "offset", format(json->arena, "0x%" PRIx64, frame->offset));
+    json_close(json, '}');
+}

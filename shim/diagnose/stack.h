@@ -1,0 +1,39 @@
+/* Reading a symbolized stack: where CUDA ends and the program begins. */
+#pragma once
+
+#include "system/symbolize.h"
+
+struct stack {
+    int first; /* frames before this one are CUDA's, or stubs that nvcc wrote */
+    int count;
+    struct frame frames[96];
+    const char *call; /* the runtime function that the program called, if the stack shows it */
+    bool exiting;
+};
+
+/* Sets `first`, `call` and `exiting`, and drops the C library's frames beneath main. */
+void stack_interpret(struct stack *stack, struct arena *arena);
+
+/* Also skips the host function that nvcc generates under the kernel's own name. */
+void stack_skip_kernel_stub(struct stack *stack, struct arena *arena, const char *kernel);
+
+/* The program's innermost frame, or NULL. */
+const struct frame *stack_top(const struct stack *stack);
+
+/* Is `part` in the name of a frame's function, or in the path of its object? */
+bool stack_mentions(const struct stack *stack, const char *part);
+
+/* The driver or a runtime. */
+bool is_cuda_library(const char *path);
+/* Those, and cuBLAS, cuDNN, NCCL and the like. */
+bool is_nvidia_library(const char *path);
+
+/* "solve()", "main" or "??" */
+const char *frame_function(struct arena *arena, const struct frame *frame);
+/* "solver.cu:42", or "" */
+const char *frame_line(struct arena *arena, const struct frame *frame);
+/* "libsolver.so", with the offset if there is no line */
+const char *frame_object(struct arena *arena, const struct frame *frame);
+/* The three on one line, leaving out what adds nothing. */
+const char *frame_text(struct arena *arena, const struct frame *frame);
+void frame_json(struct text *json, const char *key, const struct frame *frame);
