@@ -1,0 +1,89 @@
+# make            build/libgpushim.so and build/gpushim; downloads nothing
+# make setup      install what `make` needs
+# make demo       show three failures, on the GPU if there is one
+# make test       everything that needs no GPU
+# make test-gpu   the same programs on a real GPU
+# See tests/README.md for more.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+OBJCOPY ?= objcopy
+PYTHON ?= python3
+CUDA_INCLUDE ?= $(shell scripts/setup headers)
+
+CPU := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+GENERATED := $(BUILD)/generated
+WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wconversion $(if $(WERROR),-Werror)
+# clang does not look in GCC's own folder, where libbacktrace's header is.
+BACKTRACE_INCLUDE := $(dir $(shell $(CC) -print-file-name=libbacktrace.a 2>/dev/null))include
+SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -iquote shim -iquote $(GENERATED) \
+                -idirafter $(BACKTRACE_INCLUDE)
+COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) -fPIC -fvisibility=hidden -ffunction-sections \
+          -fdata-sections -fasynchronous-unwind-tables -MMD -MP $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+objects_in = $(patsubst shim/%.c,$(BUILD)/objects/%.o,$(wildcard $(1:%=shim/%/*.c)))
+CORE := $(call objects_in,base image system state diagnose report) $(GENERATED)/api_names.o
+HOOK := $(call objects_in,hook) $(BUILD)/objects/hook/$(CPU).o \
+        $(GENERATED)/driver_wrappers.o $(GENERATED)/runtime_wrappers.o
+CLI := $(call objects_in,cli)
+LIBRARIES := $(BUILD)/libcore.a $(BUILD)/libbacktrace.a
+SYSTEM_LIBRARIES := -l:libzstd.a -l:liblz4.a -l:libiberty.a -ldl -lpthread
+
+.PHONY: all setup needs clean
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/libgpushim.so $(BUILD)/gpushim
+
+setup:
+	@scripts/setup build
+
+needs:
+	@CC='$(CC)' CUDA_INCLUDE='$(CUDA_INCLUDE)' scripts/setup check
+
+clean:
+	rm -rf $(BUILD)
+
+# Lazy binding keeps start-up cheap for the many processes that never use CUDA.
+$(BUILD)/libgpushim.so: $(HOOK) $(LIBRARIES) shim/hook/exports.map
+	$(CC) -shared -o $@ $(CFLAGS) $(LDFLAGS) $(HOOK) $(LIBRARIES) $(SYSTEM_LIBRARIES) \
+	    -Wl,-soname,libgpushim.so,--version-script=shim/hook/exports.map,--exclude-libs,ALL \
+	    -Wl,--gc-sections,--as-needed,-z,defs,-z,nodelete,-z,lazy
+
+$(BUILD)/gpushim: $(CLI) $(LIBRARIES)
+	$(CC) -o $@ $(CFLAGS) $(LDFLAGS) $^ $(SYSTEM_LIBRARIES) -Wl,--gc-sections
+
+$(BUILD)/libcore.a: $(CORE)
+	rm -f $@ && $(AR) rcs $@ $^
+
+# See symbolize_only_named_file.
+$(BUILD)/libbacktrace.a: | $(GENERATED)/api_list.h
+	$(OBJCOPY) --redefine-sym dl_iterate_phdr=symbolize_only_named_file \
+	    "$$($(CC) -print-file-name=libbacktrace.a)" $@
+
+$(BUILD)/objects/%.o: shim/%.c | $(GENERATED)/api_list.h
+	@mkdir -p $(@D)
+	$(COMPILE)
+
+$(BUILD)/objects/%.o: shim/%.S $(GENERATED)/api_list.h
+	@mkdir -p $(@D)
+	$(COMPILE)
+
+# Arguments arrive as words, and are narrowed where struct call says so.
+$(GENERATED)/%.o: WARNINGS += -Wno-conversion
+$(GENERATED)/%.o: $(GENERATED)/%.c
+	$(COMPILE)
+
+$(GENERATED)/api_names.c $(GENERATED)/driver_wrappers.c $(GENERATED)/runtime_wrappers.c: \
+    $(GENERATED)/api_list.h ;
+
+$(GENERATED)/api_list.h: shim/hook/calls.txt scripts/generate_wrappers.py scripts/cuda_headers.py | needs
+	@mkdir -p $(@D)
+	$(PYTHON) -B scripts/generate_wrappers.py '$(CC)' '$(CUDA_INCLUDE)' $< $(@D)
+
+$(BUILD)/objects/cli/explain.o: $(GENERATED)/explanations.inc
+$(GENERATED)/explanations.inc: man/gpushim-diagnoses.7 scripts/generate_explanations.py | $(GENERATED)/api_list.h
+	$(PYTHON) -B scripts/generate_explanations.py '$(CC)' '$(CUDA_INCLUDE)' $< $@
+
+include tests/rules.mk
+
+-include $(CORE:.o=.d) $(HOOK:.o=.d) $(CLI:.o=.d)

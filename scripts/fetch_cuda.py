@@ -1,0 +1,54 @@
+"""Fetches one bundle of NVIDIA's compilers or libraries: fetch_cuda.py NAME FOLDER."""
+
+import asyncio
+import subprocess
+import sys
+from pathlib import Path
+
+import rattler
+
+
+def toolkit(version: str) -> list[str]:
+    return [f"cuda-version={version}", "cuda-nvcc-impl", "cuda-cudart-dev", "cuda-cudart-static"]
+
+
+FROM_CONDA_FORGE = {
+    "cuda-12.0": toolkit("12.0"),
+    "cuda-12.2": toolkit("12.2"),
+    "cuda-12.4": toolkit("12.4"),
+    "cuda-13.0": toolkit("13.0"),
+    "cuda-13.2": toolkit("13.2"),
+    "driver-12.9": ["cuda-compat=12.9"],
+    "driver-13.2": ["cuda-compat=13.2"],
+}
+# conda-forge has runtime 11 only inside a package of 700 MB.
+FROM_PYPI = {"runtime-11.8": "nvidia-cuda-runtime-cu11==11.8.89"}
+
+
+async def install_from_conda_forge(specs: list[str], folder: Path) -> None:
+    records = await rattler.solve(
+        ["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect()
+    )
+    # The rest is a host compiler and its libraries; the system's own are used instead.
+    wanted = [r for r in records if r.name.normalized.startswith(("cuda-", "libnv"))]
+    await rattler.install(wanted, target_prefix=folder, show_progress=False)
+
+
+def main(name: str, folder: Path) -> None:
+    if name in FROM_CONDA_FORGE:
+        specs = FROM_CONDA_FORGE[name]
+        print(f"setup: fetching from conda-forge into .deps/{name}: {' '.join(specs)}", flush=True)
+        asyncio.run(install_from_conda_forge(specs, folder))
+    elif name in FROM_PYPI:
+        print(f"setup: fetching from PyPI into .deps/{name}: {FROM_PYPI[name]}", flush=True)
+        pip = [sys.executable, "-m", "pip", "install", "-q", "--disable-pip-version-check"]
+        subprocess.run([*pip, "--upgrade", "--target", str(folder), FROM_PYPI[name]], check=True)
+    else:
+        sys.exit(f"no bundle is called {name}; there are: {', '.join(FROM_CONDA_FORGE | FROM_PYPI)}")
+    (folder / ".complete").touch()
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
+    main(sys.argv[1], Path(sys.argv[2]))

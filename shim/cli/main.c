@@ -1,0 +1,76 @@
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/nearest.h"
+#include "base/version.h"
+#include "cli/commands.h"
+
+static const struct command {
+    const char *name, *arguments, *purpose;
+    int (*run)(int count, char **arguments);
+} commands[] = {
+    {"explain", "[DIAGNOSIS|CODE]", "the long form of a diagnosis or a CUDA error code",
+     command_explain},
+};
+
+int usage_error(const char *pattern, ...) {
+    char space[16 * KIB];
+    struct arena arena = {space, space + sizeof space, false};
+    struct text line = text_new(&arena);
+    va_list arguments;
+    va_start(arguments, pattern);
+    text_add_printable(&line, format_list(&arena, pattern, arguments));
+    va_end(arguments);
+    fprintf(stderr, "gpushim: %s\n", line.data);
+    return EXIT_USAGE;
+}
+
+static void print_help(FILE *stream) {
+    fputs("Usage: gpushim COMMAND [ARGUMENT]...\n"
+          "Explains why CUDA calls fail.\n\n"
+          "To watch a program:\n"
+          "  LD_PRELOAD=/path/to/libgpushim.so ./app\n\n"
+          "Commands:\n",
+          stream);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(stream, "  %s %s\n      %s\n", commands[i].name, commands[i].arguments,
+                commands[i].purpose);
+    fputs("\nOptions:\n"
+          "  -h, --help     show this help\n"
+          "  -V, --version  show the version\n\n"
+          "See gpushim(1), libgpushim(7) and gpushim-diagnoses(7).\n",
+          stream);
+}
+
+static int dispatch(int count, char **arguments) {
+    const char *name = arguments[0];
+    if (equals(name, "--help") || equals(name, "-h") || equals(name, "help")) {
+        print_help(stdout);
+        return 0;
+    }
+    if (equals(name, "--version") || equals(name, "-V")) {
+        puts("gpushim " GPUSHIM_VERSION);
+        return 0;
+    }
+    const struct command *nearest = commands;
+    for (const struct command *each = commands; each < commands + COUNT_OF(commands); each++)
+        if (name_distance(name, each->name) < name_distance(name, nearest->name))
+            nearest = each;
+    if (equals(name, nearest->name))
+        return nearest->run(count - 1, arguments + 1);
+    if (name_distance(name, nearest->name) <= 2)
+        return usage_error("no command is called `%.200s`; did you mean %s?", name, nearest->name);
+    return usage_error("no %s is called `%.200s`; see gpushim --help",
+                       *name == '-' ? "option" : "command", name);
+}
+
+int main(int count, char **arguments) {
+    if (count < 2) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    int status = dispatch(count - 1, arguments + 1);
+    if (fflush(stdout) || ferror(stdout))
+        return usage_error("cannot write the output: %s", strerror(errno));
+    return status;
+}

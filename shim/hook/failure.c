@@ -1,0 +1,206 @@
+#include "hook/failure.h"
+
+#include "base/codes.h"
+#include "diagnose/finding.h"
+#include "hook/driver_route.h"
+#include "hook/guard.h"
+#include "hook/investigate.h"
+#include "hook/record.h"
+#include "hook/thread.h"
+#include "hook/trace.h"
+#include "report/ledger.h"
+#include "report/policy.h"
+#include "state/graveyard.h"
+#include "system/driver_log.h"
+
+enum {
+    MOST_COUNTED_TRIES = 9,
+};
+
+/* A driver failure beneath a shared runtime waits for the runtime's answer: the runtime may get
+ * over it, and otherwise the two are one finding. */
+struct deferred {
+    struct call call;
+    int code;
+};
+
+static struct per_thread deferred_failures;
+
+static uint64_t fingerprint(const struct call *call) {
+    word handles[] = {call->context,   call->stream,   call->event,
+                      call->end_event, call->function, call->module};
+    return hash_bytes(call->api, handles, sizeof handles);
+}
+
+static void count_allocation(const struct call *call, int code) {
+    if (call->role < ROLE_DEVICE_MEMORY || code != CODE_OUT_OF_MEMORY)
+        return;
+    if (call->size < this_thread.failed_size)
+        this_thread.failed_allocations = 0;
+    if (this_thread.failed_allocations < MOST_COUNTED_TRIES)
+        this_thread.failed_allocations++;
+    this_thread.failed_size = call->size;
+}
+
+static void conclude(struct failure *failure) {
+    const struct call *outer = failure->runtime ? failure->runtime : failure->driver;
+    uint64_t announced = this_thread.announced;
+    this_thread.announced = 0;
+    if (!failure->driver || announced != fingerprint(failure->driver)) {
+        count_allocation(outer, failure->code);
+        this_thread.last.entry = investigate(failure);
+    }
+    this_thread.last = (struct last_failure){failure->code,          outer->api,
+                                             this_thread.last.entry, this_thread.launches,
+                                             failure->addresses[0],  outer->link};
+    if (failure->runtime)
+        this_thread.last_in_runtime = this_thread.last;
+    /* The allocator has given up, so its next failure is a first try again. */
+    if (outer->role >= ROLE_DEVICE_MEMORY && !ledger_was_held(this_thread.last.entry))
+        this_thread.failed_allocations = 0;
+}
+
+static bool defer(const struct call *call, int code) {
+    struct deferred *deferred = per_thread_get(&deferred_failures, sizeof *deferred);
+    if (deferred)
+        *deferred = (struct deferred){*call, code};
+    this_thread.deferred = deferred != NULL;
+    return this_thread.deferred;
+}
+
+static bool echoes_failed_input(const struct call *call, int code) {
+    return call->api == API_cuLinkComplete && call->link == this_thread.last.link &&
+           code == this_thread.last.code;
+}
+
+/* Runtime 11 carries on with the NULL module that its failed load left behind. */
+static bool lacks_module(const struct call *call) {
+    return call->has & HAS_MODULE && !call->module;
+}
+
+void driver_returned(const struct call *call, int code) {
+    struct guard guard;
+    trace_call(call, code);
+    if (!code)
+        return;
+    if (policy_ignores(call->api, code)) {
+        if (!this_thread.deferred)
+            driver_log_clear();
+        return;
+    }
+    if (!guard_enter(&guard))
+        return;
+    if (echoes_failed_input(call, code) || (lacks_module(call) && this_thread.last.code == NO_CODE))
+        ledger_repeat(this_thread.last.entry);
+    else if (!this_thread.runtime_api || !defer(call, code))
+        conclude(&(struct failure){.driver = call, .code = code});
+    if (!this_thread.deferred)
+        driver_log_clear();
+    guard_leave(&guard);
+}
+
+static const struct call *take_deferred(int code) {
+    const struct deferred *deferred =
+        this_thread.deferred ? per_thread_find(&deferred_failures) : NULL;
+    this_thread.deferred = false;
+    if (!deferred || !code)
+        return NULL;
+    /* The runtime has codes of its own for some failures of code to load. */
+    bool load_failed = code_concerns_image(deferred->code) || lacks_module(&deferred->call);
+    bool same = deferred->code == code || (load_failed && code_concerns_image(code));
+    return same ? &deferred->call : NULL;
+}
+
+static bool is_error_query(int api) {
+    return api == API_cudaGetLastError || api == API_cudaPeekAtLastError;
+}
+
+/* CUDA 13 makes two calls of one <<<>>>, and the second only repeats the first. */
+static bool completes_failed_launch(const struct call *call) {
+    const struct last_failure *last = &this_thread.last_in_runtime;
+    return last->api == API___cudaGetKernel && last->launches_before == this_thread.launches &&
+           (call->api == API___cudaLaunchKernel || call->api == API___cudaLaunchKernel_ptsz);
+}
+
+/* Is the error being fetched by a check that was meant for something else? */
+static bool check_is_unrelated(const struct last_failure *failure) {
+    uintptr_t caller;
+    struct loaded_segment code;
+    return failure->launches_before != this_thread.launches ||
+           (capture_stack(&caller, 1) && loaded_find(failure->caller, &code) &&
+            (caller < code.start || caller >= code.end));
+}
+
+static void runtime_failed(const struct call *call, const struct call *driver, int code) {
+    struct last_failure *last = &this_thread.last_in_runtime;
+    if (is_error_query(call->api) && code == last->code) {
+        if (check_is_unrelated(last))
+            release_held(last->entry);
+    } else if (completes_failed_launch(call)) {
+        last->code = code;
+        last->api = call->api;
+    } else {
+        conclude(&(struct failure){.driver = driver, .runtime = call, .code = code});
+    }
+}
+
+void runtime_returned(const struct call *call, int code) {
+    struct guard guard;
+    const struct call *driver = take_deferred(code);
+    trace_call(call, code);
+    if (code && !policy_ignores(call->api, code) && guard_enter(&guard)) {
+        runtime_failed(call, driver, code);
+        guard_leave(&guard);
+    }
+    driver_log_clear();
+}
+
+/* Code is also loaded by routes that no wrapper sees, and may get a dead function's address. So
+ * such a grave counts only if the program loaded the code, and the same library now uses it. */
+static bool used_by_its_loader(const struct grave *grave) {
+    const struct location *site;
+    uintptr_t caller;
+    if (!(grave->handle.flags & HANDLE_FROM_PROGRAM) ||
+        !sites_get(grave->handle.created.site, &site) || !capture_stack(&caller, 1))
+        return false;
+    const struct object *loader = objects_get(site[0]);
+    return loader && loader == objects_get(objects_locate(caller)) &&
+           !is_nvidia_library(loader->path);
+}
+
+static bool is_certainly_dead(enum handle_kind kind, word value) {
+    struct grave grave;
+    if (graveyard_is_doubted(kind) || !graveyard_find(kind, value, NULL, &grave))
+        return false;
+    return (kind != HANDLE_FUNCTION && kind != HANDLE_MODULE) || used_by_its_loader(&grave);
+}
+
+void dead_handle_passed(const struct call *call) {
+    struct guard guard;
+    if (!guard_enter(&guard))
+        return;
+    if (is_certainly_dead(HANDLE_CONTEXT, call->context) ||
+        is_certainly_dead(HANDLE_STREAM, call->stream) ||
+        is_certainly_dead(HANDLE_EVENT, call->event) ||
+        is_certainly_dead(HANDLE_EVENT, call->end_event) ||
+        is_certainly_dead(HANDLE_FUNCTION, call->function) ||
+        is_certainly_dead(HANDLE_MODULE, call->module)) {
+        struct call runtime = {.api = this_thread.runtime_api};
+        this_thread.last.entry =
+            investigate(&(struct failure){.moment = MOMENT_BEFORE_CALL,
+                                          .driver = call,
+                                          .runtime = runtime.api ? &runtime : NULL,
+                                          .code = NO_CODE});
+        this_thread.announced = fingerprint(call);
+    }
+    guard_leave(&guard);
+}
+
+void notice_private_load(const struct call *call) {
+    /* A shared runtime's own answer says more, so only a static one is judged by the log. */
+    if (this_thread.runtime_api || !driver_serves_runtime_11() ||
+        !driver_log_mentions("No device code available"))
+        return;
+    conclude(&(struct failure){.moment = MOMENT_PRIVATE_LOAD, .driver = call, .code = NO_CODE});
+    driver_log_clear();
+}

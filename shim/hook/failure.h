@@ -1,0 +1,15 @@
+/* From a failed call to a finding: which failures are new, and which only echo another. */
+#pragma once
+
+#include "base/call.h"
+
+#define COLD __attribute__((cold))
+
+COLD void driver_returned(const struct call *call, int code);
+COLD void runtime_returned(const struct call *call, int code);
+
+/* Before the call, since the driver may crash on such a handle. */
+COLD void dead_handle_passed(const struct call *call);
+
+/* Inside the guard, after a call that runtime 11 makes around its private loading of code. */
+void notice_private_load(const struct call *call);

@@ -1,0 +1,106 @@
+#include "hook/loader.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdatomic.h>
+
+#include "base/per_thread.h"
+#include "hook/cpu.h"
+#include "system/loaded.h"
+
+enum {
+    LONGEST_MESSAGE = 4 * KIB,
+};
+
+static _Atomic(void *(*)(void *, const char *)) real_dlsym;
+static _Atomic(void *(*)(const char *, int)) real_dlopen;
+static _Atomic(char *(*)(void)) real_dlerror;
+static _Atomic uint64_t unloads;
+
+/* A message that the program had not yet fetched when the shim used the loader. */
+static struct per_thread kept_messages;
+static THREAD_LOCAL bool message_is_kept;
+
+/* All at once, since each lookup clears the message that dlerror is about to be asked for. */
+__attribute__((constructor)) static void find_real_loader(void) {
+    if (LIKELY(real_dlsym))
+        return;
+    void *(*lookup)(void *, const char *) = dlvsym(RTLD_NEXT, "dlsym", first_glibc_version);
+    real_dlopen = lookup(RTLD_NEXT, "dlopen");
+    real_dlerror = lookup(RTLD_NEXT, "dlerror");
+    /* Another interposer's dlsym has no version, and must not be skipped. */
+    real_dlsym = lookup(RTLD_NEXT, "dlsym");
+}
+
+void *loader_real_dlsym(void) {
+    find_real_loader();
+    return real_dlsym;
+}
+
+void *loader_real_dlopen(void) {
+    find_real_loader();
+    return real_dlopen;
+}
+
+void loader_drop_kept_error(void) {
+    message_is_kept = false;
+}
+
+EXPORT char *dlerror(void) {
+    find_real_loader();
+    char *message = real_dlerror();
+    if (!message && message_is_kept)
+        message = per_thread_find(&kept_messages);
+    message_is_kept = false;
+    return message;
+}
+
+int loader_begin(void) {
+    int saved_errno = errno;
+    find_real_loader();
+    const char *message = real_dlerror();
+    char *kept = message ? per_thread_get(&kept_messages, LONGEST_MESSAGE) : NULL;
+    if (kept) {
+        *(char *)mempcpy(kept, message, strnlen(message, LONGEST_MESSAGE - 1)) = '\0';
+        message_is_kept = true;
+    }
+    return saved_errno;
+}
+
+void loader_end(int begun) {
+    real_dlerror();
+    errno = begun;
+}
+
+void *loader_symbol(void *handle, const char *name) {
+    return real_dlsym(handle, name);
+}
+
+void *loader_open(const char *path, int flags) {
+    return real_dlopen(path, flags);
+}
+
+void *loader_open_holder(const void *address) {
+    struct loaded_segment holder;
+    if (!loaded_find((uintptr_t)address, &holder))
+        return NULL;
+    return loader_open(*holder.name ? holder.name : NULL, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+void *loader_symbol_near(const void *caller, const char *name, const char *version) {
+    void *holder = loader_open_holder(caller);
+    if (!holder)
+        return NULL;
+    void *symbol = version ? dlvsym(holder, name, version) : loader_symbol(holder, name);
+    dlclose(holder);
+    return symbol;
+}
+
+uint64_t loader_unloads(void) {
+    return unloads;
+}
+
+bool loader_count_unloads(void) {
+    uint64_t now = loaded_unload_count();
+    return atomic_exchange(&unloads, now) != now;
+}

@@ -1,0 +1,29 @@
+/* The real dynamic loader, for the shim's own use. */
+#pragma once
+
+#include "base/base.h"
+
+/* Safe before any sanitizer or constructor has run. */
+void *loader_real_dlsym(void);
+void *loader_real_dlopen(void);
+
+/* The program is making a loader call of its own, which replaces any pending message. */
+void loader_drop_kept_error(void);
+
+/* Between these two, the calls below leave errno and dlerror as the program would find them. */
+int loader_begin(void);
+void loader_end(int begun);
+
+void *loader_symbol(void *handle, const char *name);
+void *loader_open(const char *path, int flags);
+
+/* A new reference to the loaded object that holds `address`, or NULL. */
+void *loader_open_holder(const void *address);
+
+/* Looks among the object at `caller` and its dependencies. `version` may be NULL. */
+void *loader_symbol_near(const void *caller, const char *name, const char *version);
+
+/* Counts unloaded libraries, as of the last dlopen: only that can reuse their addresses. */
+uint64_t loader_unloads(void);
+/* Returns whether the count has changed. */
+bool loader_count_unloads(void);

@@ -1,0 +1,162 @@
+/* Modules, libraries and the functions in them. */
+#include "hook/record_image.h"
+
+#include <stdlib.h>
+
+#include "base/api.h"
+#include "hook/record.h"
+#include "state/graveyard.h"
+#include "state/registrations.h"
+#include "system/driver.h"
+#include "system/driver_log.h"
+#include "system/file.h"
+
+/* A success path does not unpack more than this, or keep more PTX. */
+#define COPY_LIMIT (8 * MIB)
+
+static void keep_ptx(struct image_record *record, struct bytes text) {
+    char *copy = text.size <= COPY_LIMIT ? malloc(text.size + 1) : NULL;
+    if (!copy)
+        return;
+    *(char *)mempcpy(copy, text.data, text.size) = '\0';
+    record->ptx = (struct bytes){(const uint8_t *)copy, text.size + 1};
+}
+
+/* A library's PTX is compiled only when something is looked up in it. */
+static void digest(const struct call *call, const struct live_image *live,
+                   struct image_record *record) {
+    live_image_read(live, NULL, driver_current_arch(), COPY_LIMIT, &record->image,
+                    &record->symbols);
+    bool compiled_later =
+        call->api == API_cuLibraryLoadData || call->api == API_cuLibraryLoadFromFile;
+    if (compiled_later && record->image.format == IMAGE_PTX)
+        keep_ptx(record, live_image_bytes(live));
+    record->skipped_input = input_skipped_by_link(live);
+}
+
+void describe_input(const struct call *call, struct image_record *record) {
+    *record = (struct image_record){.loaded = origin_of(call)};
+    struct bytes file;
+    if (call->path) {
+        record->path = strdup((const char *)call->path);
+        if (file_map((const char *)call->path, &file) && file.size) {
+            digest(call, &(struct live_image){.start = file.data, .size = file.size}, record);
+            file_unmap(file);
+        }
+        return;
+    }
+    struct live_image live = live_image_at((const void *)call->image, call->size);
+    struct loaded_segment segment;
+    bool in_object = loaded_find((uintptr_t)live.start, &segment);
+    record->from_runtime = live.start != (const void *)call->image;
+    if (in_object && (!segment.writable || record->from_runtime))
+        record->holder = objects_locate_in(&segment, (uintptr_t)live.start);
+    if (record->holder.object && !call->link)
+        record->in_place = live;
+    else
+        digest(call, &live, record);
+}
+
+static void add_module(const struct call *call, bool has_context) {
+    struct image_record record;
+    describe_input(call, &record);
+    struct handle module = {
+        .kind = HANDLE_MODULE,
+        .value = result_of(call),
+        .created = record.loaded,
+        .context = has_context ? current_context_number(record.loaded) : 0,
+        .flags = HANDLE_OWNS_IMAGE | (record.from_runtime ? 0 : HANDLE_FROM_PROGRAM),
+    };
+    module.image = images_add(&record);
+    handles_add(module);
+    /* Loading a library that suits no GPU succeeds, but complains in the log. */
+    driver_log_clear();
+}
+
+void module_loaded(const struct call *call) {
+    add_module(call, true);
+}
+
+void library_loaded(const struct call *call) {
+    add_module(call, false);
+}
+
+void module_unloaded(const struct call *call) {
+    struct death death = death_by(call, DEATH_DESTROYED);
+    struct handle module;
+    struct image_child *children = NULL;
+    size_t count = 0;
+    if (handles_find(HANDLE_MODULE, call->module, NULL, &module) && module.serial <= call->began)
+        count = images_take_children(module.image, &children);
+    handles_kill(HANDLE_MODULE, call->module, &death);
+    death.cause = DEATH_WITH_MODULE;
+    for (size_t i = 0; i < count; i++) {
+        /* The child may have died with a context, and its address have gone to another. */
+        struct handle child;
+        if (handles_find(children[i].kind, children[i].value, NULL, &child) &&
+            child.image == module.image)
+            handles_kill(children[i].kind, children[i].value, &death);
+    }
+    free(children);
+}
+
+/* Programs look the same thing up before every launch; only the first time is recorded. */
+static void add_child(const struct call *call, enum handle_kind kind, const struct handle *parent,
+                      const char *name, bool in_current_context) {
+    struct handle child;
+    word value = result_of(call);
+    if (!value || (handles_find(kind, value, NULL, &child) && child.image == parent->image &&
+                   child.image && child.serial > parent->serial))
+        return;
+    child = (struct handle){
+        .kind = (uint8_t)kind,
+        .value = value,
+        .name = name ? strdup(name) : NULL,
+        .created = origin_of(call),
+        .image = parent->image,
+        .flags = parent->flags & HANDLE_FROM_PROGRAM,
+    };
+    child.context = in_current_context ? current_context_number(child.created) : parent->context;
+    images_add_child(child.image, (struct image_child){value, kind});
+    handles_add(child);
+}
+
+void module_of_library(const struct call *call) {
+    struct handle library;
+    handles_find(HANDLE_MODULE, call->module, NULL, &library);
+    add_child(call, HANDLE_MODULE, &library, NULL, true);
+}
+
+void function_found(const struct call *call) {
+    struct handle module;
+    handles_find(HANDLE_MODULE, call->module, NULL, &module);
+    add_child(call, HANDLE_FUNCTION, &module, (const char *)call->name, false);
+}
+
+void function_of_kernel(const struct call *call) {
+    char space[4 * KIB];
+    struct arena arena = {space, space + sizeof space, false};
+    struct handle kernel;
+    handles_find(HANDLE_FUNCTION, call->function, &arena, &kernel);
+    add_child(call, HANDLE_FUNCTION, &kernel, arena.exhausted ? NULL : kernel.name, true);
+}
+
+void doubt_functions(const struct call *call) {
+    graveyard_doubt(HANDLE_FUNCTION);
+}
+
+void fatbin_registered(const struct call *call) {
+    registrations_add_fatbin(call->link, (const void *)call->image);
+}
+
+void symbol_registered(const struct call *call) {
+    registrations_add_symbol(call->link, call->host_symbol, (const char *)call->name);
+}
+
+static void fatbin_unregistered(const struct call *call) {
+    registrations_remove_fatbin(call->link);
+}
+
+void forget_fatbin(struct call *call) {
+    record(fatbin_unregistered, call);
+}

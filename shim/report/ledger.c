@@ -1,0 +1,99 @@
+#include "report/ledger.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+enum {
+    MOST_ENTRIES = 1024,
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct ledger_entry entries[MOST_ENTRIES + 1];
+static atomic_int count, latest;
+static unsigned generation;
+
+uint16_t ledger_enter(const struct finding *finding, enum voice voice, bool *is_new) {
+    pthread_mutex_lock(&lock);
+    int id = 1;
+    while (id <= count && (entries[id].cause != finding->cause || entries[id].voice != voice))
+        id++;
+    *is_new = id > count;
+    if (id > MOST_ENTRIES) {
+        id = 0;
+    } else if (*is_new) {
+        entries[id] = (struct ledger_entry){.cause = finding->cause,
+                                            .diagnosis = finding->diagnosis,
+                                            .voice = voice,
+                                            .summary = strdup(finding->summary)};
+        count = id;
+    }
+    pthread_mutex_unlock(&lock);
+    ledger_repeat((uint16_t)id);
+    return (uint16_t)id;
+}
+
+void ledger_keep(uint16_t entry, const char *text, const char *json) {
+    if (!entry)
+        return;
+    pthread_mutex_lock(&lock);
+    entries[entry].text = strdup(text);
+    entries[entry].json = strdup(json);
+    pthread_mutex_unlock(&lock);
+}
+
+bool ledger_kept(uint16_t entry) {
+    pthread_mutex_lock(&lock);
+    bool kept = entries[entry].text != NULL;
+    pthread_mutex_unlock(&lock);
+    return kept;
+}
+
+bool ledger_claim(uint16_t entry) {
+    bool first = entry != 0;
+    pthread_mutex_lock(&lock);
+    for (int id = 1; entry && id <= count; id++)
+        if (entries[id].cause == entries[entry].cause &&
+            atomic_exchange(&entries[id].printed, true))
+            first = false;
+    pthread_mutex_unlock(&lock);
+    if (first)
+        latest = entry;
+    return first;
+}
+
+void ledger_repeat(uint16_t entry) {
+    atomic_fetch_add_explicit(&entries[entry].count, 1, memory_order_relaxed);
+    atomic_store_explicit(&entries[entry].recovered, false, memory_order_relaxed);
+}
+
+void ledger_recovered(uint16_t entry) {
+    entries[entry].recovered = true;
+}
+
+bool ledger_was_held(uint16_t entry) {
+    return entries[entry].voice == VOICE_HOLD || entries[entry].voice == VOICE_PROBE;
+}
+
+int ledger_count(void) {
+    return count;
+}
+
+const struct ledger_entry *ledger_get(int entry) {
+    return &entries[entry];
+}
+
+const char *ledger_latest(struct arena *arena) {
+    const struct ledger_entry *entry = &entries[latest];
+    return entry->summary ? format(arena, "[%s] %s", diagnosis_id(entry->diagnosis), entry->summary)
+                          : NULL;
+}
+
+void ledger_start_afresh(void) {
+    count = 0;
+    latest = 0;
+    generation++;
+}
+
+unsigned ledger_generation(void) {
+    return generation;
+}

@@ -1,0 +1,42 @@
+/* One entry for each cause that this process has met. Entry 0 is none, and every function takes it.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "report/policy.h"
+
+struct ledger_entry {
+    uint64_t cause;
+    enum diagnosis diagnosis;
+    enum voice voice;  /* a cause has one entry for each voice that it was met with */
+    char *summary;     /* may be NULL */
+    char *text, *json; /* of a held finding, should it turn out to matter; may be NULL */
+    _Atomic uint64_t count;
+    atomic_bool printed, recovered;
+};
+
+/* The entry for this cause and voice, counted once more. 0 if the ledger is full. */
+uint16_t ledger_enter(const struct finding *finding, enum voice voice, bool *is_new);
+
+/* Keeps copies of a held finding's two forms. */
+void ledger_keep(uint16_t entry, const char *text, const char *json);
+bool ledger_kept(uint16_t entry);
+
+/* True for the one caller who is to print this cause. */
+bool ledger_claim(uint16_t entry);
+
+void ledger_repeat(uint16_t entry);
+void ledger_recovered(uint16_t entry);
+bool ledger_was_held(uint16_t entry);
+
+/* Entries are numbered from 1 up to this. */
+int ledger_count(void);
+const struct ledger_entry *ledger_get(int entry);
+
+/* "[wrong-arch] kernel ...", for the last finding printed; or NULL. */
+const char *ledger_latest(struct arena *arena);
+
+/* In a forked child, which must not repeat its parent's summary. Changes the generation. */
+void ledger_start_afresh(void);
+unsigned ledger_generation(void);

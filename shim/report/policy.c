@@ -1,0 +1,192 @@
+#include "report/policy.h"
+
+#include <stdlib.h>
+
+#include "base/api.h"
+#include "base/codes.h"
+
+enum {
+    ANY_CODE = 0,
+    ANY_IMAGE_CODE = -2,
+};
+
+static const char *caller(const struct facts *facts) {
+    const struct frame *top = stack_top(&facts->stack);
+    return top ? top->object : NULL;
+}
+
+/* Runtime 12 does not say which kernel it wants, so then all in the image must match. */
+static bool names_kernel(const struct facts *facts, const char *part) {
+    const struct symbol_list *symbols = &facts->image.symbols;
+    if (facts->symbol)
+        return contains(facts->symbol, part);
+    for (const char *name = NULL; (name = symbols_next(symbols, name));)
+        if (symbol_kind(name) == SYMBOL_KERNEL && !contains(name, part))
+            return false;
+    return symbols_count(symbols, SYMBOL_KERNEL) > 0;
+}
+
+/* By name, so that it also holds for NCCL linked into a stripped program. */
+static bool is_optional_nccl_kernel(const struct facts *facts) {
+    return names_kernel(facts, "ncclSym") && !contains(facts->call, "Launch");
+}
+
+static bool is_asked_by_nccl(const struct facts *facts) {
+    return starts_with(file_name(caller(facts)), "libnccl") && !contains(facts->call, "Launch");
+}
+
+/* CUB asks about its empty kernel before real work, which it then refuses to do. */
+static bool is_not_cubs_check(const struct facts *facts) {
+    return !names_kernel(facts, "EmptyKernel") && !stack_mentions(&facts->stack, "PtxVersion");
+}
+
+/* A static runtime remembers the failure, and a later launch of that kernel would be unseen. */
+static bool is_query_of_shared_runtime(const struct facts *facts) {
+    return facts->through_shared_runtime && is_not_cubs_check(facts);
+}
+
+static bool is_eager_load_of_part(const struct facts *facts) {
+    return facts->loads_eagerly && facts->image.rest_of_library_fits && !facts->symbol &&
+           !contains(facts->call, "Launch");
+}
+
+static bool is_asked_by_framework(const struct facts *facts) {
+    return (is_nvidia_library(caller(facts)) || contains(caller(facts), "xla_cuda_plugin")) &&
+           outcome_runs(facts->image.verdict.outcome);
+}
+
+static bool pytorch_will_retry(const struct facts *facts) {
+    bool splits = contains(getenv("PYTORCH_CUDA_ALLOC_CONF"), "max_split_size_mb") ||
+                  contains(getenv("PYTORCH_ALLOC_CONF"), "max_split_size_mb");
+    return stack_mentions(&facts->stack, "/libc10_cuda.so") && !contains(facts->call, "Async") &&
+           facts->failed_allocations < (splits ? 3 : 2);
+}
+
+static bool cupy_will_retry(const struct facts *facts) {
+    return stack_mentions(&facts->stack, "/cupy/cuda/memory.") && facts->failed_allocations < 3;
+}
+
+static bool xla_will_back_off(const struct facts *facts) {
+    return stack_mentions(&facts->stack, "/xla_cuda_plugin") ||
+           stack_mentions(&facts->stack, "BFCAllocator");
+}
+
+static bool falls_back_to_pageable(const struct facts *facts) {
+    return stack_mentions(&facts->stack, "/libggml") || stack_mentions(&facts->stack, "ggml_");
+}
+
+static bool is_auto_tuner(const struct facts *facts) {
+    return stack_mentions(&facts->stack, "utotune") || stack_mentions(&facts->stack, "cudnnFind");
+}
+
+static bool asks_for_shareable_memory(const struct facts *facts) {
+    return facts->memory.shareable;
+}
+
+static bool is_asked_by_nvidia(const struct facts *facts) {
+    return is_nvidia_library(caller(facts));
+}
+
+static bool gpus_are_hidden(const struct facts *facts) {
+    return facts->gpus_hidden_on_purpose;
+}
+
+static bool is_exiting(const struct facts *facts) {
+    return facts->stack.exiting;
+}
+
+#define ALLOCATIONS "cuMemAlloc cuMemCreate cudaMalloc"
+#define LAUNCHES "cuLaunch cudaLaunch"
+#define RELEASES                                                                                   \
+    "cuMemFree cudaFree cuStreamDestroy cudaStreamDestroy cuEventDestroy cudaEventDestroy "        \
+    "cuModuleUnload cuLibraryUnload cuCtxDestroy cuDevicePrimaryCtxRelease"
+#define POINTER_QUESTIONS                                                                          \
+    "cuPointerGetAttribute cudaPointerGetAttributes cuMemGetAddressRange cuMemHostGet "            \
+    "cudaHostGet cuMemRetainAllocationHandle"
+
+/* The first row that matches decides; a failure that matches none is reported at once. `calls`
+ * lists the beginnings of names, as the program wrote them or as the driver saw them. */
+static const struct rule {
+    int code;
+    enum voice voice;
+    const char *calls;
+    bool (*applies)(const struct facts *facts);
+    const char *why;
+} rules[] = {
+    /* clang-format off */
+    {600, VOICE_NEVER, NULL, NULL, "not ready is an answer"},
+    {4,   VOICE_NEVER, NULL, NULL, "teardown at exit"},
+    {201, VOICE_NEVER, "cuCtxGetDevice cuCtxGetApiVersion cuCtxGetId", NULL, "is there a context?"},
+    {709, VOICE_NEVER, "cuCtxGetDevice cuCtxGetApiVersion cuCtxGetId", NULL, "is there a context?"},
+    {ANY_CODE, VOICE_NEVER, "cuGetProcAddress cudaGetDriverEntryPoint cuGetError cuLogs", NULL,
+        "a lookup"},
+
+    {100, VOICE_HOLD,  NULL, gpus_are_hidden, "the process was started with its GPUs hidden"},
+    {709, VOICE_PROBE, RELEASES, is_exiting, "a release in a destructor at exit"},
+    {201, VOICE_PROBE, RELEASES, is_exiting, "a release in a destructor at exit"},
+
+    {209, VOICE_PROBE, NULL, is_optional_nccl_kernel, "NCCL checks which optional kernels it has"},
+    {209, VOICE_HOLD,  NULL, is_asked_by_nccl, "NCCL checks which kernels it has"},
+    {ANY_IMAGE_CODE, VOICE_PROBE, "cudaFuncGetAttributes", is_query_of_shared_runtime,
+        "the program only asked about the kernel"},
+    {ANY_IMAGE_CODE, VOICE_HOLD, "cudaFuncGetAttributes", is_not_cubs_check,
+        "the program only asked about the kernel"},
+    {ANY_IMAGE_CODE, VOICE_HOLD, NULL, is_eager_load_of_part,
+        "eager loading also tries code that is meant for other GPUs"},
+    {500, VOICE_PROBE, "cuModuleGet cuLibraryGet", is_asked_by_framework, "an optional symbol"},
+
+    {2,   VOICE_HOLD,  ALLOCATIONS, pytorch_will_retry, "PyTorch empties its cache and tries again"},
+    {2,   VOICE_HOLD,  ALLOCATIONS, cupy_will_retry, "CuPy empties its pool and tries again"},
+    {2,   VOICE_HOLD,  ALLOCATIONS, xla_will_back_off, "XLA's pool tries again with less"},
+    {2,   VOICE_HOLD,  "cudaMallocHost cuMemHostAlloc", falls_back_to_pageable,
+        "ggml falls back to ordinary memory"},
+    {800, VOICE_HOLD,  "cuMemCreate", asks_for_shareable_memory, "a plainer handle type may follow"},
+    {801, VOICE_HOLD,  "cuMemCreate", asks_for_shareable_memory, "a plainer handle type may follow"},
+    {1,   VOICE_PROBE, POINTER_QUESTIONS, NULL, "what kind of pointer is this?"},
+    {500, VOICE_PROBE, POINTER_QUESTIONS, NULL, "what kind of pointer is this?"},
+    {712, VOICE_PROBE, NULL, NULL, "the memory is already registered"},
+    {713, VOICE_PROBE, NULL, NULL, "the memory is already unregistered"},
+    {704, VOICE_PROBE, NULL, NULL, "peer access is already on"},
+    {705, VOICE_PROBE, "cuCtxDisablePeerAccess cudaDeviceDisablePeerAccess", NULL,
+        "peer access is already off"},
+    {910, VOICE_PROBE, NULL, NULL, "a refused graph update is followed by a rebuild"},
+    {1,   VOICE_PROBE, "cuDeviceGetAttribute", is_asked_by_nvidia, "an attribute of newer drivers"},
+    {1,   VOICE_HOLD,  LAUNCHES, is_auto_tuner, "an auto-tuner tries configurations"},
+    {9,   VOICE_HOLD,  LAUNCHES, is_auto_tuner, "an auto-tuner tries configurations"},
+    {701, VOICE_HOLD,  LAUNCHES, is_auto_tuner, "an auto-tuner tries configurations"},
+    /* clang-format on */
+};
+
+static bool lists_call(const char *calls, const char *name) {
+    for (const char *at = calls; name && *at; at += strspn(at, " ")) {
+        size_t length = strcspn(at, " ");
+        if (!strncmp(name, at, length))
+            return true;
+        at += length;
+    }
+    return false;
+}
+
+static bool covers_code(const struct rule *rule, int code) {
+    if (rule->code == ANY_IMAGE_CODE)
+        return code == NO_CODE || code_concerns_image(code);
+    return rule->code == code || rule->code == ANY_CODE;
+}
+
+bool policy_ignores(int api, int code) {
+    for (const struct rule *rule = rules; rule->voice == VOICE_NEVER; rule++)
+        if (covers_code(rule, code) && (!rule->calls || lists_call(rule->calls, api_names[api])))
+            return true;
+    return false;
+}
+
+struct ruling policy_rule(const struct facts *facts) {
+    for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
+        bool names_call = !rule->calls || lists_call(rule->calls, facts->call) ||
+                          lists_call(rule->calls, facts->driver_call);
+        if (covers_code(rule, facts->code) && names_call &&
+            (!rule->applies || rule->applies(facts)))
+            return (struct ruling){rule->voice, rule->why};
+    }
+    return (struct ruling){VOICE_REPORT, NULL};
+}

@@ -1,0 +1,36 @@
+/* The GPUSHIM_* variables, read once. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/text.h"
+
+enum level {
+    LEVEL_OFF,
+    LEVEL_NORMAL,
+    LEVEL_ALL,
+    LEVEL_TRACE,
+};
+
+enum on_finding {
+    ON_FINDING_CONTINUE,
+    ON_FINDING_ABORT,
+    ON_FINDING_TRAP,
+};
+
+struct settings {
+    enum level level;
+    enum on_finding on_finding;
+    const char *log, *json; /* absolute, with placeholders; NULL if unset */
+    const char *suppress;   /* rules, with any file's read in; NULL if there are none */
+    bool gpus_hidden;       /* CUDA_VISIBLE_DEVICES was empty or -1 as the process started */
+    const char *complaints; /* one line for each mistake; NULL if there are none */
+};
+
+const struct settings *settings(void);
+
+/* The level is LEVEL_TRACE. Every wrapper reads this. */
+extern atomic_int settings_trace HIDDEN;
+
+/* Its strings go in `arena`. */
+void settings_parse(char *const *environment, struct arena *arena, struct settings *parsed);

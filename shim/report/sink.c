@@ -1,0 +1,140 @@
+#include "report/sink.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "report/settings.h"
+#include "system/process.h"
+
+enum {
+    PATIENCE_MILLISECONDS = 2000,
+};
+
+/* Nobody may ever read a full pipe, and the program itself might not have written to it. */
+static bool has_room(int descriptor) {
+    static atomic_bool gave_up;
+    struct pollfd writable = {.fd = descriptor, .events = POLLOUT};
+    int ready;
+    do
+        ready = poll(&writable, 1, gave_up ? 0 : PATIENCE_MILLISECONDS);
+    while (ready < 0 && errno == EINTR);
+    gave_up = ready == 0;
+    if (!ready)
+        errno = EAGAIN;
+    return ready != 0;
+}
+
+/* The most that can be written without blocking, once poll has said that there is room. */
+static size_t safe_length(int descriptor) {
+    struct stat status;
+    int unread;
+    if (fstat(descriptor, &status) || !S_ISFIFO(status.st_mode))
+        return SSIZE_MAX;
+    int capacity = fcntl(descriptor, F_GETPIPE_SZ);
+    return !ioctl(descriptor, FIONREAD, &unread) && !unread && capacity > 0 ? (size_t)capacity
+                                                                            : PIPE_BUF;
+}
+
+static bool write_all(int descriptor, const char *data, size_t length) {
+    while (length && has_room(descriptor)) {
+        size_t safe = safe_length(descriptor);
+        ssize_t written = write(descriptor, data, MIN(length, safe));
+        if (written < 0 && errno == EINTR)
+            continue;
+        if (written <= 0)
+            break;
+        data += written;
+        length -= (size_t)written;
+    }
+    return !length;
+}
+
+/* A broken pipe or a file size limit would kill the program, and a terminal could stop it. */
+static bool write_quietly(int descriptor, const char *data, size_t length) {
+    sigset_t blocked;
+    sigset_t before;
+    sigset_t pending;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ);
+    sigaddset(&blocked, SIGTTOU);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    sigpending(&pending);
+    bool written = write_all(descriptor, data, length);
+    int error = errno;
+    int raised = written ? 0 : error == EPIPE ? SIGPIPE : error == EFBIG ? SIGXFSZ : 0;
+    if (raised && !sigismember(&pending, raised)) {
+        sigemptyset(&blocked);
+        sigaddset(&blocked, raised);
+        sigtimedwait(&blocked, NULL, &(struct timespec){0});
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = error;
+    return written;
+}
+
+/* With stderr closed, descriptor 2 goes to the next file that is opened. No inherited stderr is
+ * close-on-exec, so that flag gives such a file away. */
+static void write_to_stderr(const char *data, size_t length) {
+    if (fcntl(STDERR_FILENO, F_GETFD) == 0 && !process_started_without_stderr())
+        write_quietly(STDERR_FILENO, data, length);
+}
+
+static const char *expand(struct arena *arena, const char *pattern) {
+    struct text path = text_new(arena);
+    char host[HOST_NAME_SIZE];
+    process_host(host);
+    for (const char *at = pattern; *at; at++) {
+        char placeholder = *at == '%' && at[1] && strchr("phr%", at[1]) ? *++at : '\0';
+        if (placeholder == 'p')
+            text_add(&path, "%d", getpid());
+        else if (placeholder == 'h')
+            text_add(&path, "%s", host);
+        else if (placeholder == 'r')
+            text_add(&path, "%d", MAX(process_rank(), 0));
+        else
+            text_append(&path, at, 1);
+    }
+    return path.data;
+}
+
+/* One write in append mode, so that many processes can share the file. */
+static bool append(const char *variable, const char *pattern, atomic_bool *complained,
+                   const char *data, size_t length) {
+    char space[4 * PATH_MAX];
+    struct arena arena = {space, space + sizeof space, false};
+    const char *path = expand(&arena, pattern);
+    errno = ENAMETOOLONG;
+    int flags = O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+    int descriptor = arena.exhausted ? -1 : open(path, flags, 0666);
+    bool written = descriptor >= 0 && write_quietly(descriptor, data, length);
+    int error = errno;
+    if (descriptor >= 0)
+        close(descriptor);
+    if (!written && !atomic_exchange(complained, true)) {
+        struct text line = text_new(&arena);
+        text_add(&line, "gpushim: %s: cannot write to ", variable);
+        text_add_printable(&line, format(&arena, "%.500s", path));
+        text_add(&line, ": %s\n", strerror(error));
+        write_to_stderr(line.data, line.length);
+    }
+    return written;
+}
+
+void sink_text(const char *data, size_t length) {
+    static atomic_bool complained;
+    if (!settings()->log || !append("GPUSHIM_LOG", settings()->log, &complained, data, length))
+        write_to_stderr(data, length);
+}
+
+void sink_json(const char *data, size_t length) {
+    static atomic_bool complained;
+    if (settings()->json)
+        append("GPUSHIM_JSON", settings()->json, &complained, data, length);
+}
