@@ -1,0 +1,1 @@
+"""Builds CUDA programs, and runs them with and without the shim."""

@@ -1,0 +1,31 @@
+"""Compares reports with tests/golden/. One file serves the simulated driver and the real one."""
+
+import re
+
+from .places import IMAGES, ROOT
+
+SIZE = r"\d+(\.\d\d)? (bytes?|[KMGTPE]iB)"
+VARYING = [
+    (r"NVIDIA H[12]00[^,)\n]*", "NVIDIA H100"),
+    (r"PCI [0-9A-Fa-f:.]+", "PCI <id>"),
+    (r"\d{3}\.\d+(\.\d+)?, which ", ""),
+    (r"of driver \d{3}\.\d+(\.\d+)?", "of this driver"),
+    (r"\+0x[0-9a-f]+", "+<offset>"),
+    (r"(thread +)\d+", r"\1<id>"),
+    (r"(?m)^(  memory +)" + SIZE + " free of " + SIZE, r"\1<size> free of <size>"),
+    (r"is \d+ times all", "is <many> times all"),
+]
+
+
+def normalize(text, folder, more=()):
+    text = text.replace(f"{folder}/", "").replace(f"{IMAGES}/", "")
+    for pattern, replacement in [*VARYING, *more]:
+        text = re.sub(pattern, replacement, text)
+    return text
+
+
+def compare(name, text, update):
+    path = ROOT / "tests/golden" / f"{name}.txt"
+    if update:
+        path.write_text(text)
+    assert text == path.read_text(), f"to accept this into {path.name}: make golden"

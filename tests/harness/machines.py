@@ -1,0 +1,118 @@
+"""Runs programs on the simulated driver or on the real one."""
+
+import ctypes
+import json
+import os
+import resource
+import subprocess
+from dataclasses import dataclass
+
+import pytest
+
+from . import programs
+from .places import SHIM, SIMULATED
+
+H100 = "NVIDIA H100 80GB HBM3:90:81008"
+
+
+@dataclass
+class Run:
+    status: int
+    stdout: str
+    stderr: str
+    lines: list  # of the JSON log
+
+    @property
+    def findings(self):
+        return [line for line in self.lines if line["type"] == "finding" and not line.get("held")]
+
+    @property
+    def held(self):
+        return [line for line in self.lines if line["type"] == "finding" and line.get("held")]
+
+    @property
+    def diagnoses(self):
+        return [finding["diagnosis"] for finding in self.findings]
+
+
+def real_gpu():
+    """Device 0's arch, the driver's CUDA version and the number of GPUs."""
+    driver = ctypes.CDLL("libcuda.so.1")
+    major, minor, version, count = (ctypes.c_int() for _ in range(4))
+    if code := driver.cuInit(0):
+        raise OSError(f"cuInit returned {code}")
+    driver.cuDeviceGetAttribute(ctypes.byref(major), 75, 0)
+    driver.cuDeviceGetAttribute(ctypes.byref(minor), 76, 0)
+    driver.cuDriverGetVersion(ctypes.byref(version))
+    driver.cuDeviceGetCount(ctypes.byref(count))
+    return major.value * 10 + minor.value, version.value, count.value
+
+
+def no_core_dump():
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+@dataclass
+class Machine:
+    folder: object  # the test's own
+    simulated: bool = True
+    arch: int = 90
+    cuda: int = 13000
+    gpu_count: int = 1
+    only_build: bool = False
+
+    def targets(self, text):
+        """`{own}` is this GPU's arch, and `{other}` one whose machine code it cannot run."""
+        return text.format(own=self.arch, other=90 if self.arch // 10 == 8 else 80)
+
+    def build(self, source, runtime=programs.STATIC_13, targets="sm_{own}", *, name=None,
+              link_targets="", parts=(), flags=()):
+        own = programs.objects(source, runtime.toolkit, self.targets(targets), self.targets(link_targets))
+        output = self.folder / (name or source.split(".")[0])
+        return programs.link(output, [*own, *parts], runtime, self.simulated, flags)
+
+    def environment(self, changes, preload):
+        environment = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("GPUSHIM_", "SIM_", "LD_PRELOAD"))
+            and not (self.simulated and name.startswith("CUDA_"))
+        }
+        if preload:
+            environment |= {"LD_PRELOAD": str(SHIM), "GPUSHIM_JSON": str(self.folder / "log.jsonl")}
+        if self.simulated:
+            environment["LD_LIBRARY_PATH"] = str(SIMULATED)
+        for name, value in changes.items():
+            if name == "LIBRARIES_FIRST":
+                rest = environment.get("LD_LIBRARY_PATH")
+                environment["LD_LIBRARY_PATH"] = f"{value}:{rest}" if rest else str(value)
+            elif value is None:
+                environment.pop(name, None)
+            else:
+                environment[name] = str(value)
+        return environment
+
+    def run(self, *command, preload=True, timeout=120, stderr=subprocess.PIPE, **variables):
+        if self.only_build:
+            pytest.skip("only building")
+        log = self.folder / "log.jsonl"
+        log.unlink(missing_ok=True)
+        done = subprocess.run(
+            command, env=self.environment(variables, preload), cwd=self.folder, stdout=subprocess.PIPE,
+            stderr=stderr, text=True, errors="replace", timeout=timeout, preexec_fn=no_core_dump, check=False,
+        )
+        lines = [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
+        return Run(done.returncode, done.stdout, done.stderr, lines)
+
+    def run_unharmed(self, *command, **variables):
+        """Runs it preloaded, and checks that the program itself saw no difference."""
+        bare = self.run(*command, preload=False, **variables)
+        watched = self.run(*command, **variables)
+        assert (watched.status, watched.stdout) == (bare.status, bare.stdout), watched.stderr
+        return watched
+
+    def run_silent(self, *command, **variables):
+        watched = self.run_unharmed(*command, **variables)
+        assert (watched.status, watched.findings) == (0, []), watched.stdout + watched.stderr
+        assert "gpushim" not in watched.stderr
+        return watched

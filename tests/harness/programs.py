@@ -1,0 +1,71 @@
+"""Builds a program from kernels/ or tests/programs/."""
+
+import subprocess
+from dataclasses import dataclass
+
+from .places import ROOT, SIMULATED
+from .toolkits import compiled, runtime_library, soname
+
+
+@dataclass(frozen=True)
+class Runtime:
+    version: str
+    static: bool
+
+    def __str__(self):
+        return f"{self.version}-{'static' if self.static else 'shared'}"
+
+    @property
+    def major(self):
+        return int(self.version.split(".")[0])
+
+    @property
+    def toolkit(self):
+        """No compiler of CUDA 11 is on conda-forge, but 12.0's objects link against its runtime."""
+        return "12.0" if self.major == 11 else self.version
+
+
+STATIC_13, SHARED_13 = Runtime("13.0", True), Runtime("13.0", False)
+STATIC_12, SHARED_12 = Runtime("12.4", True), Runtime("12.4", False)
+STATIC_11, SHARED_11 = Runtime("11.8", True), Runtime("11.8", False)
+
+
+def gencode(targets):
+    """Flags for "sm_80 compute_90": machine code for the first, PTX for the second."""
+    flags = []
+    for target in targets.split():
+        if target.startswith("-"):
+            flags.append(target)
+        else:
+            flags += ["-gencode", f"arch=compute_{target.split('_')[1]},code={target}"]
+    return flags
+
+
+def source_path(name):
+    return next(path for path in (ROOT / "kernels" / name, ROOT / "tests/programs" / name) if path.exists())
+
+
+def objects(source, toolkit, targets, link_targets=None):
+    inputs = [source_path(source)]
+    if source.endswith(".c"):
+        return [compiled(toolkit, inputs, ["-c"])]
+    own = compiled(toolkit, inputs, ["-c", *gencode(targets)])
+    if "-rdc=true" not in targets:
+        return [own]
+    return [own, compiled(toolkit, [own], ["-dlink", *gencode(link_targets or targets)])]
+
+
+def runtime_flags(runtime, simulated):
+    name = "libcudart_static.a" if runtime.static else soname(runtime.major)
+    if simulated:
+        library = SIMULATED / f"runtime-{runtime.major}" / name
+    else:
+        library = runtime_library(runtime.version, name)
+    return [library, f"-Wl,-rpath,{library.parent}"]
+
+
+def link(output, parts, runtime, simulated, flags=()):
+    """The simulated libcuda serves to link against, whichever driver is then found."""
+    libraries = [*runtime_flags(runtime, simulated), SIMULATED / "libcuda.so.1", "-ldl", "-lrt", "-lpthread"]
+    subprocess.run(["g++", "-o", output, *flags, *parts, "-Wl,--as-needed", *libraries], check=True)
+    return output

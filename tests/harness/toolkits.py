@@ -1,0 +1,81 @@
+"""NVIDIA's compilers and libraries, fetched when something first needs them."""
+
+import fcntl
+import functools
+import hashlib
+import shutil
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+from .places import DEPS, KIT, ROOT
+
+
+@contextmanager
+def alone(name):
+    """Test workers run side by side."""
+    (KIT / "locks").mkdir(parents=True, exist_ok=True)
+    with open(KIT / "locks" / name, "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def fetch(bundle):
+    with alone("fetch"):
+        subprocess.run([ROOT / "scripts/setup", "cuda", bundle], check=True)
+    return DEPS / bundle
+
+
+@functools.cache
+def toolkit(version):
+    nvcc = shutil.which("nvcc")
+    if nvcc and f"release {version}," in subprocess.check_output([nvcc, "--version"], text=True):
+        return Path(nvcc).resolve().parents[1]
+    return fetch(f"cuda-{version}")
+
+
+def include_folder(version):
+    return next(toolkit(version).glob("targets/*/include"))
+
+
+def kept(name, make):
+    """The file `name` in the kit; `make(path)` writes it if it is not there."""
+    path = KIT / name
+    with alone(name.replace("/", "-")):
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            unfinished = path.with_name("unfinished-" + path.name)
+            make(unfinished)
+            unfinished.rename(path)
+    return path
+
+
+def soname(major):
+    return "libcudart.so.11.0" if major == 11 else f"libcudart.so.{major}"
+
+
+def runtime_library(version, name):
+    def copy(path):
+        home = fetch("runtime-11.8") if version == "11.8" else toolkit(version)
+        found = [*home.glob(f"targets/*/lib/{name}"), *home.glob(f"nvidia/*/lib/{name}")]
+        shutil.copy(found[0], path)
+
+    return kept(f"runtime-{version}/{name}", copy)
+
+
+def compiled(version, inputs, flags, suffix=".o"):
+    """What this toolkit's nvcc makes of `inputs`."""
+    folders = [ROOT / "kernels", ROOT / "tests/programs"]
+    headers = sorted(header for folder in folders for header in folder.glob("*.h"))
+    contents = [path.read_bytes() for path in [*inputs, *headers]]
+    key = hashlib.sha256(repr((version, flags, contents)).encode()).hexdigest()[:16]
+
+    def compile_it(path):
+        if inputs[0].suffix == ".c":
+            command = ["gcc", "-D_GNU_SOURCE", "-fPIC", "-isystem", include_folder(version)]
+        else:
+            command = [toolkit(version) / "bin/nvcc", "-Xcompiler=-fPIC", "-Wno-deprecated-gpu-targets"]
+        includes = [f"-I{folder}" for folder in folders]
+        subprocess.run([*command, "-g", *includes, *flags, *inputs, "-o", path], check=True)
+
+    return kept(f"objects/{inputs[0].stem}-{key}{suffix}", compile_it)

@@ -1,0 +1,96 @@
+/* A stand-in for libcuda.so.1 that answers as real drivers were measured to, and runs no kernels.
+ *   SIM_GPUS  "name:arch:MiB,..." (default: one H100)
+ *   SIM_CUDA  the CUDA version that it supports (default: 13000) */
+#pragma once
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/codes.h"
+#include "image/image.h"
+
+enum kind {
+    CONTEXT = 1,
+    STREAM,
+    EVENT,
+    LIBRARY,
+    MODULE,
+    KERNEL,
+    FUNCTION,
+    LINK,
+    MEMORY,
+    KIND_LIMIT,
+};
+
+/* Any handle. Dead ones stay readable, and their addresses are used again. */
+struct object {
+    enum kind kind;
+    bool alive;
+    struct object *next, *next_dead;
+    struct object *context, *parent;
+    int device;
+    unsigned flags;
+    int retained;  /* of a primary context */
+    bool recorded; /* of an event */
+    char *data;    /* an image, a name or an allocation */
+    size_t size;
+    const void *const *unlinked;
+    char *error_log;
+};
+
+struct gpu {
+    char name[64];
+    int arch;
+    size_t memory, used;
+    struct object primary;
+};
+
+extern struct gpu gpus[];
+extern int gpu_count, cuda_version;
+extern struct object *all_objects;
+
+struct object *object_new(enum kind kind, struct object *context);
+void object_kill(struct object *object);
+void kill_owned_by(const struct object *context);
+struct object *current_context(void);
+
+/* 0, or why the call cannot use this context, or this stream's. */
+int check_context(const struct object *context);
+int context_of_stream(struct object *stream, struct object **context);
+
+void driver_log(const char *pattern, ...) PRINTF_LIKE(1, 2);
+
+/* Runs an entry point's body under the driver's lock, and logs its failure. */
+int enter(void);
+int leave(const char *function, int code);
+
+struct export {
+    const char *name;
+    void *function;
+};
+
+/* Makes a function known to cuGetProcAddress. */
+#define LIST(name)                                                                                 \
+    static const struct export export_##name                                                       \
+        __attribute__((used, section("exports"))) = {#name, (void *)(name)}
+
+/* An entry point that needs cuInit: API(name, (parameters), (arguments)) { body }. */
+#define API(name, parameters, arguments)                                                           \
+    static int do_##name parameters;                                                               \
+    EXPORT int name parameters;                                                                    \
+    LIST(name);                                                                                    \
+    int name parameters {                                                                          \
+        int code = enter();                                                                        \
+        return leave(#name, code ? code : do_##name arguments);                                    \
+    }                                                                                              \
+    static int do_##name parameters
+
+#define TRY(expression)                                                                            \
+    do {                                                                                           \
+        int failed = (expression);                                                                 \
+        if (failed)                                                                                \
+            return failed;                                                                         \
+    } while (0)
+
+/* What runtime 11 calls through cuGetExportTable. */
+int load_privately(struct object **module, const void *image);

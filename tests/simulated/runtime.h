@@ -1,0 +1,43 @@
+/* A stand-in for libcudart that makes the driver calls that the real one was traced to make.
+ * NVIDIA's own runtime needs private driver tables, so it cannot run on the simulated driver.
+ * RUNTIME is the major version. */
+#pragma once
+
+#include <stdlib.h>
+
+#include "base/base.h"
+#include "base/codes.h"
+
+#define ENTRY_POINTS(X)                                                                            \
+    X(cuInit)                                                                                      \
+    X(cuDriverGetVersion) X(cuGetExportTable) X(cuDeviceGetCount) X(cuDeviceGetAttribute)          \
+        X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxReset) X(cuCtxGetCurrent)                  \
+            X(cuCtxSetCurrent) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxSynchronize)          \
+                X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuEventCreate)       \
+                    X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize)       \
+                        X(cuEventElapsedTime) X(cuMemAlloc) X(cuMemFree) X(cuMemGetInfo)           \
+                            X(cuMemcpyHtoD) X(cuMemcpyDtoH) X(cuLibraryLoadData)                   \
+                                X(cuLibraryGetModule) X(cuLibraryGetKernel) X(cuLibraryGetGlobal)  \
+                                    X(cuLibraryUnload) X(cuModuleGetFunction) X(cuModuleGetGlobal) \
+                                        X(cuLaunchKernel)
+
+/* Every argument is passed as a word, so one type fits them all. */
+typedef int (*entry_point)(word, ...);
+
+#define FIELD(name) entry_point name;
+extern struct driver { ENTRY_POINTS(FIELD) } driver;
+
+#define TRY(expression)                                                                            \
+    do {                                                                                           \
+        int failed = (expression);                                                                 \
+        if (failed)                                                                                \
+            return remember(failed);                                                               \
+    } while (0)
+
+/* Sets the thread's last error. */
+int remember(int code);
+int start_driver(void);
+/* Also makes the chosen device's primary context current, if none is. */
+int start_context(void);
+/* Counts resets, after which modules are loaded again. */
+extern int context_generation;

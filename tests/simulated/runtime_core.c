@@ -1,0 +1,134 @@
+/* Starting, and the calls that go straight to the driver. */
+#include <dlfcn.h>
+
+#include "runtime.h"
+
+struct driver driver;
+int context_generation;
+
+static __thread int last_error, device;
+static word primaries[8];
+
+int remember(int code) {
+    if (code && code != CODE_NOT_READY)
+        last_error = code;
+    return code;
+}
+
+static int connect_driver(void) {
+    void *library = dlopen("libcuda.so.1", RTLD_NOW);
+    int version = 0;
+    if (!library)
+        return CODE_DRIVER_TOO_OLD;
+    entry_point lookup = dlsym(library, RUNTIME == 11 ? "cuGetProcAddress" : "cuGetProcAddress_v2");
+    if (!lookup)
+        return CODE_STUB_DRIVER;
+    word asked = RUNTIME == 11 ? 11080 : RUNTIME * 1000;
+    lookup((word) "cuGetProcAddress", &lookup, asked, 0L, NULL);
+#define FIND(name) lookup((word) #name, &driver.name, asked, 0L, NULL);
+    ENTRY_POINTS(FIND)
+    driver.cuDriverGetVersion((word)&version);
+    return version / 1000 < RUNTIME ? CODE_DRIVER_TOO_OLD : driver.cuInit(0);
+}
+
+int start_driver(void) {
+    static int result = -1;
+    return result < 0 ? (result = connect_driver()) : result;
+}
+
+static int use_primary(void) {
+    if (!primaries[device])
+        TRY(driver.cuDevicePrimaryCtxRetain((word)&primaries[device], device));
+    return driver.cuCtxSetCurrent(primaries[device]);
+}
+
+int start_context(void) {
+    static __thread int seen_generation;
+    word context = 0;
+    TRY(start_driver());
+    TRY(driver.cuCtxGetCurrent((word)&context));
+    if (context && seen_generation == context_generation)
+        return 0;
+    seen_generation = context_generation;
+    return use_primary();
+}
+
+EXPORT int cudaPeekAtLastError(void) {
+    return last_error;
+}
+
+EXPORT int cudaGetLastError(void) {
+    int code = last_error;
+    last_error = 0;
+    return code;
+}
+
+EXPORT const char *cudaGetErrorString(int code) {
+    return code ? "simulated error" : "no error";
+}
+
+EXPORT int cudaRuntimeGetVersion(int *version) {
+    *version = RUNTIME * 1000;
+    return 0;
+}
+
+EXPORT int cudaGetDeviceCount(int *count) {
+    *count = 0;
+    TRY(start_driver());
+    return remember(driver.cuDeviceGetCount((word)count));
+}
+
+EXPORT int cudaSetDevice(int ordinal) {
+    int count;
+    TRY(start_driver());
+    TRY(driver.cuDeviceGetCount((word)&count));
+    TRY(ordinal < 0 || ordinal >= count ? CODE_INVALID_DEVICE : 0);
+    device = ordinal;
+    return remember(use_primary());
+}
+
+EXPORT int cudaDeviceReset(void) {
+    TRY(start_driver());
+    primaries[device] = 0;
+    context_generation++;
+    return remember(driver.cuDevicePrimaryCtxReset((word)device));
+}
+
+#define FORWARD(name, entry, ...)                                                                  \
+    EXPORT int name(word a, word b, word c) {                                                      \
+        TRY(start_context());                                                                      \
+        return remember(driver.entry(__VA_ARGS__));                                                \
+    }
+
+FORWARD(cudaDeviceGetAttribute, cuDeviceGetAttribute, a, b, c)
+FORWARD(cudaDeviceSynchronize, cuCtxSynchronize, 0)
+FORWARD(cudaStreamCreate, cuStreamCreate, a, 0)
+FORWARD(cudaStreamDestroy, cuStreamDestroy, a)
+FORWARD(cudaStreamSynchronize, cuStreamSynchronize, a)
+FORWARD(cudaEventCreate, cuEventCreate, a, 0)
+FORWARD(cudaEventCreateWithFlags, cuEventCreate, a, b)
+FORWARD(cudaEventDestroy, cuEventDestroy, a)
+FORWARD(cudaEventRecord, cuEventRecord, a, b)
+FORWARD(cudaEventQuery, cuEventQuery, a)
+FORWARD(cudaEventSynchronize, cuEventSynchronize, a)
+FORWARD(cudaEventElapsedTime, cuEventElapsedTime, a, b, c)
+FORWARD(cudaMalloc, cuMemAlloc, a, b)
+FORWARD(cudaFree, cuMemFree, a)
+FORWARD(cudaMemGetInfo, cuMemGetInfo, a, b)
+
+EXPORT int cudaMemcpy(word to, word from, size_t size, int direction) {
+    TRY(start_context());
+    return remember((direction == 1 ? driver.cuMemcpyHtoD : driver.cuMemcpyDtoH)(to, from, size));
+}
+
+/* Its signature changed in 13. It answers with its last argument, so that tests can see both which
+ * runtime was reached and that everything arrived. */
+#if RUNTIME >= 13
+EXPORT int cudaMemPrefetchAsync(word address, size_t size, word location, unsigned flags,
+                                int *seen) {
+#else
+EXPORT int cudaMemPrefetchAsync(word address, size_t size, int ordinal, int *seen) {
+#endif
+    *seen = RUNTIME;
+    return 0;
+}

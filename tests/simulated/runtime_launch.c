@@ -1,0 +1,167 @@
+/* Registration and launches. Each version loads code in its own way, and remembers a failure. */
+#include "runtime.h"
+
+struct fatbin {
+    word wrapper, library, module;
+    int generation, error;
+};
+
+struct symbol {
+    struct symbol *next;
+    struct fatbin *fatbin;
+    word host, function;
+    const char *name;
+    int generation, error;
+};
+
+struct dim3 {
+    unsigned x, y, z;
+};
+
+static struct symbol *symbols;
+static __thread struct {
+    struct dim3 grid, block;
+    size_t shared;
+    word stream;
+} pushed;
+
+EXPORT struct fatbin *__cudaRegisterFatBinary(word wrapper) {
+    struct fatbin *fatbin = calloc(1, sizeof *fatbin);
+    fatbin->wrapper = wrapper;
+    return fatbin;
+}
+
+EXPORT void __cudaRegisterFatBinaryEnd(struct fatbin *fatbin) {
+}
+
+EXPORT void __cudaUnregisterFatBinary(struct fatbin *fatbin) {
+    for (struct symbol *symbol = symbols; symbol; symbol = symbol->next)
+        if (symbol->fatbin == fatbin)
+            symbol->host = 0;
+    if (fatbin->library)
+        driver.cuLibraryUnload(fatbin->library);
+    free(fatbin);
+}
+
+EXPORT char __cudaInitModule(struct fatbin *fatbin) {
+    return 1;
+}
+
+static void add_symbol(struct fatbin *fatbin, word host, const char *name) {
+    struct symbol *symbol = malloc(sizeof *symbol);
+    *symbol = (struct symbol){.next = symbols, .fatbin = fatbin, .host = host, .name = name};
+    symbols = symbol;
+}
+
+EXPORT void __cudaRegisterFunction(struct fatbin *fatbin, word host, word unused,
+                                   const char *name) {
+    add_symbol(fatbin, host, name);
+}
+
+EXPORT void __cudaRegisterVar(struct fatbin *fatbin, word host, word unused, const char *name) {
+    add_symbol(fatbin, host, name);
+}
+
+static struct symbol *find(word host) {
+    struct symbol *symbol = symbols;
+    while (symbol && symbol->host != host)
+        symbol = symbol->next;
+    return symbol;
+}
+
+static int load(struct fatbin *fatbin) {
+    word context;
+    const entry_point *private_table;
+    if (RUNTIME >= 12 && !fatbin->library)
+        TRY(driver.cuLibraryLoadData((word)&fatbin->library, fatbin->wrapper, 0L, 0L, 0L, 0L, 0L,
+                                     0L));
+    if (RUNTIME >= 13 || fatbin->generation == context_generation + 1)
+        return fatbin->error;
+    fatbin->generation = context_generation + 1;
+    driver.cuCtxGetCurrent((word)&context);
+    driver.cuCtxPushCurrent(context);
+    if (RUNTIME == 11) {
+        driver.cuGetExportTable((word)&private_table, NULL);
+        fatbin->error = private_table[0]((word)&fatbin->module, fatbin->wrapper);
+    } else {
+        fatbin->error = driver.cuLibraryGetModule((word)&fatbin->module, fatbin->library);
+    }
+    driver.cuCtxPopCurrent((word)&context);
+    return fatbin->error;
+}
+
+static int resolve(struct symbol *symbol) {
+    if (!symbol)
+        return CODE_INVALID_DEVICE_FUNCTION;
+    struct fatbin *fatbin = symbol->fatbin;
+    TRY(RUNTIME >= 13 ? start_driver() : start_context());
+    TRY(load(fatbin));
+    if (symbol->generation != context_generation + 1) {
+        symbol->generation = context_generation + 1;
+        symbol->error =
+            RUNTIME >= 13
+                ? driver.cuLibraryGetKernel((word)&symbol->function, fatbin->library, symbol->name)
+                : driver.cuModuleGetFunction((word)&symbol->function, fatbin->module, symbol->name);
+    }
+    return remember(symbol->error);
+}
+
+static int launch(struct symbol *symbol, struct dim3 grid, struct dim3 block, word arguments,
+                  size_t shared, word stream) {
+    TRY(start_context());
+    TRY(resolve(symbol));
+    return remember(driver.cuLaunchKernel(symbol->function, grid.x, grid.y, grid.z, block.x,
+                                          block.y, block.z, shared, stream, arguments, NULL));
+}
+
+EXPORT int cudaLaunchKernel(word host, struct dim3 grid, struct dim3 block, word arguments,
+                            size_t shared, word stream) {
+    return launch(find(host), grid, block, arguments, shared, stream);
+}
+
+#if RUNTIME >= 13
+EXPORT int __cudaGetKernel(word *kernel, word host) {
+    *kernel = host;
+    return resolve(find(host));
+}
+
+EXPORT int __cudaLaunchKernel(word kernel, struct dim3 grid, struct dim3 block, word arguments,
+                              size_t shared, word stream) {
+    return launch(find(kernel), grid, block, arguments, shared, stream);
+}
+#endif
+
+EXPORT unsigned __cudaPushCallConfiguration(struct dim3 grid, struct dim3 block, size_t shared,
+                                            word stream) {
+    pushed = (__typeof__(pushed)){grid, block, shared, stream};
+    return 0;
+}
+
+EXPORT int __cudaPopCallConfiguration(struct dim3 *grid, struct dim3 *block, size_t *shared,
+                                      word *stream) {
+    *grid = pushed.grid;
+    *block = pushed.block;
+    *shared = pushed.shared;
+    *stream = pushed.stream;
+    return 0;
+}
+
+EXPORT int cudaFuncGetAttributes(void *attributes, word host) {
+    TRY(start_context());
+    return remember(resolve(find(host)));
+}
+
+EXPORT int cudaMemcpyToSymbol(word host, word from, size_t size, size_t offset, int direction) {
+    struct symbol *symbol = find(host);
+    word address;
+    TRY(start_context());
+    int failed_to_load = load(symbol->fatbin);
+    if (RUNTIME >= 13)
+        return remember(
+            driver.cuLibraryGetGlobal((word)&address, NULL, symbol->fatbin->library, symbol->name));
+    int code =
+        RUNTIME == 11 || !failed_to_load
+            ? driver.cuModuleGetGlobal((word)&address, NULL, symbol->fatbin->module, symbol->name)
+            : 0;
+    return remember(failed_to_load ? failed_to_load : code);
+}

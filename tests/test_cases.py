@@ -1,0 +1,73 @@
+"""Each staged failure gets its diagnosis and its golden report, and each of its fixes works."""
+
+import pytest
+from cases import CASES
+from harness import golden
+
+
+def marks(case):
+    whole_gpu = [pytest.mark.whole_gpu] if case.diagnoses == "out-of-memory" else []
+    return [] if case.only_simulated else [pytest.mark.any_driver, *whole_gpu]
+
+
+def is_like_simulation(machine):
+    return (machine.arch, machine.cuda, machine.gpu_count) == (90, 13000, 1)
+
+
+def build(machine, case, runtime, targets):
+    if case.only_hopper and (machine.arch, machine.cuda) != (90, 13000):
+        pytest.skip("its images are chosen for an sm_90 GPU under a CUDA 13.0 driver")
+    (machine.folder / "no-compiler").mkdir()
+    (machine.folder / "no-compiler/libnvidia-ptxjitcompiler.so.1").touch()
+    if not case.library:
+        return machine.build(case.source, runtime, targets, link_targets=case.link_targets)
+    library = machine.build(case.library, runtime, targets, name="libsolver.so", flags=["-shared"])
+    return machine.build(case.source, runtime, parts=[library])
+
+
+@pytest.mark.parametrize(
+    ("case", "runtime"),
+    [pytest.param(case, runtime, id=f"{case.name}-{runtime}", marks=marks(case))
+     for case in CASES for runtime in case.runtimes],
+)
+def test_failure_is_explained(machine, request, case, runtime):
+    command = [build(machine, case, runtime, case.targets), *case.arguments]
+    if case.status is None:
+        run = machine.run(*command, **case.variables)
+    else:
+        run = machine.run_unharmed(*command, **case.variables)
+        assert run.status == case.status, run.stdout
+    print(run.stderr)
+    assert run.diagnoses == case.diagnoses.split()
+    assert run.stderr.startswith(run.findings[0]["text"])
+    for fix in case.fixes:
+        if not fix.runtime or runtime == case.runtimes[0]:
+            assert machine.targets(fix.advice) in run.stderr
+    if case.source.endswith(".cu"):
+        assert all(finding["call"].startswith("cuda") for finding in run.findings)
+        assert run.findings[0]["stack"][0]["file"].endswith(case.library or case.source)
+    if runtime == case.runtimes[0] and is_like_simulation(machine):
+        text = golden.normalize(run.stderr, machine.folder, case.varying)
+        golden.compare(case.name, text, request.config.getoption("--update-golden"))
+
+
+@pytest.mark.parametrize(
+    ("case", "fix", "runtime"),
+    [pytest.param(case, fix, runtime, id=f"{case.name}-{index}-{runtime}", marks=marks(case))
+     for case in CASES for index, fix in enumerate(case.fixes)
+     for runtime in ([fix.runtime] if fix.runtime else case.runtimes)],
+)
+def test_fix_works_in_silence(machine, case, fix, runtime):
+    if machine.simulated and case.library:
+        pytest.skip("its size comes from a kernel, and the simulated driver runs none")
+    program = build(machine, case, runtime, fix.targets or case.targets)
+    run = machine.run_silent(program, *(fix.arguments or case.arguments), **case.variables | fix.variables)
+    assert run.stderr == ""
+    if not machine.simulated:
+        assert run.stdout in ("done\n", "sum = 32, expected 32\n")
+
+
+@pytest.mark.any_driver
+@pytest.mark.parametrize("scenario", ["legal", "reused_addresses"])
+def test_legal_use_of_contexts_is_silent(machine, scenario):
+    machine.run_silent(machine.build("contexts.c"), scenario)

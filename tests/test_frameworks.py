@@ -1,0 +1,69 @@
+"""Real frameworks on a real GPU: silent when healthy, and right about whose fault it is."""
+
+import importlib.util
+import re
+import shutil
+import sys
+
+import pytest
+from harness.places import ROOT
+
+pytestmark = pytest.mark.real_gpu
+SETTINGS = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "TORCHINDUCTOR_COMPILE_THREADS": 1, "timeout": 400}
+
+
+def script(name):
+    package = name.split("_")[0]
+    if not importlib.util.find_spec(package):
+        pytest.skip(f"{package} is not installed")
+    return sys.executable, "-B", ROOT / "tests/frameworks" / f"{name}.py"
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["torch_training", "torch_libraries", "torch_compile", "torch_graphs", "torch_profiler", "jax_training",
+     "cupy_arrays", "triton_tuning"],
+)
+def test_healthy_program_is_silent(machine, name):
+    run = machine.run_silent(*script(name), **SETTINGS)
+    print([(finding["call"], finding["code"], finding["held_because"]) for finding in run.held])
+
+
+def test_nccl_starts_in_silence(machine):
+    run = machine.run_silent(*script("torch_nccl"), **SETTINGS)
+    print([(finding["kernel"], finding["held_because"]) for finding in run.held])
+
+
+@pytest.mark.whole_gpu
+@pytest.mark.parametrize("name", ["torch_allocator_retry", "cupy_pool_retry"])
+def test_allocator_retry_is_held(machine, name):
+    run = machine.run_silent(*script(name), **SETTINGS)
+    assert [finding["diagnosis"] for finding in run.held] == ["out-of-memory"]
+
+
+@pytest.mark.whole_gpu
+def test_failed_retry_is_reported(machine):
+    run = machine.run(*script("torch_out_of_memory"), **SETTINGS)
+    print(run.stderr)
+    assert run.diagnoses == ["out-of-memory"]
+    assert "torch.OutOfMemoryError" in run.stderr
+    assert "may be unrelated" not in run.stderr
+
+
+def test_extension_is_named_and_its_fix_works(machine):
+    command = script("torch_extension")
+
+    def build(archs):
+        shutil.rmtree(machine.folder / "extension", ignore_errors=True)
+        built = machine.run(*command, "build", preload=False, TORCH_CUDA_ARCH_LIST=archs, **SETTINGS)
+        assert built.status == 0, built.stderr
+
+    build(f"{machine.targets('{other}')[0]}.0")
+    run = machine.run_unharmed(*command, **SETTINGS)
+    print(run.stderr)
+    (finding,) = run.findings
+    assert (finding["diagnosis"], finding["kernel"]) == ("wrong-arch", "square_kernel(float*)")
+    assert finding["library"].endswith("/fast_ops.so")
+
+    build(re.search(r'TORCH_CUDA_ARCH_LIST="(.*)"', run.stderr)[1])
+    assert machine.run_silent(*command, **SETTINGS).stdout == "128.0\n"

@@ -1,0 +1,88 @@
+"""However a program is linked to CUDA, and whether or not it has symbols."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+from cases import EVERY_RUNTIME, RUNTIMES_12_AND_13
+from harness import programs, toolkits
+from harness.places import KIT
+from harness.programs import SHARED_12, SHARED_13, STATIC_11, STATIC_13
+
+pytestmark = pytest.mark.any_driver
+
+
+def strip(program):
+    subprocess.run(["strip", program], check=True)
+    return program
+
+
+def need_static_11(machine):
+    given = os.environ.get("CUDART_11_STATIC")
+    if given:
+        toolkits.kept("runtime-11.8/libcudart_static.a", lambda path: shutil.copy(given, path))
+    if not machine.simulated and not (KIT / "runtime-11.8/libcudart_static.a").exists():
+        pytest.skip("no small package has it: set CUDART_11_STATIC to CUDA 11's libcudart_static.a")
+
+
+@pytest.mark.parametrize("runtime", [*EVERY_RUNTIME, STATIC_11], ids=str)
+@pytest.mark.parametrize("stripped", [False, True], ids=["named", "stripped"])
+def test_unchecked_launch_is_seen(machine, runtime, stripped):
+    if runtime == STATIC_11:
+        need_static_11(machine)
+    program = machine.build("wrong_arch.cu", runtime, "sm_{other}")
+    run = machine.run_unharmed(strip(program) if stripped else program)
+    print(run.stderr)
+    (finding,) = run.findings
+    assert (run.status, finding["diagnosis"], finding["library"]) == (0, "wrong-arch", str(program))
+    assert [target["target"] for target in finding["image"]["targets"]] == [machine.targets("sm_{other}")]
+    assert "`add_one(int*)`" in run.stderr
+    assert "repeated" not in run.stderr
+
+
+@pytest.mark.parametrize("source", ["wrong_arch.cu", "wrong_context.cu"])
+@pytest.mark.parametrize("loading", ["LAZY", "EAGER"])
+def test_static_runtime_11_is_silent_when_healthy(machine, source, loading):
+    need_static_11(machine)
+    machine.run_silent(machine.build(source, STATIC_11), "--fixed", CUDA_MODULE_LOADING=loading)
+
+
+def test_static_runtime_11_shows_context_errors(machine):
+    need_static_11(machine)
+    assert machine.run_unharmed(machine.build("wrong_context.cu", STATIC_11)).diagnoses == ["wrong-context"]
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES_12_AND_13, ids=str)
+@pytest.mark.parametrize("fits", [True, False], ids=["sound", "wrong-arch"])
+def test_nccl_probe_is_told_from_a_launch_in_a_stripped_program(machine, runtime, fits):
+    nccl = programs.objects("nccl_like.cu", runtime.toolkit, machine.targets("sm_{other}"))
+    program = machine.build("uses_nccl.cu", runtime, "sm_{own}" if fits else "sm_{other}", parts=nccl)
+    run = machine.run_unharmed(strip(program))
+    assert [finding["code"] for finding in run.held] == [209]
+    assert run.diagnoses == ([] if fits else ["wrong-arch"])
+    assert "nccl" not in run.stderr.replace("uses_nccl", "").replace(str(machine.folder), "")
+    assert ("`train()`" in run.stderr) != fits
+
+
+@pytest.mark.parametrize("runtime", [SHARED_13, SHARED_12], ids=str)
+def test_probe_is_held_until_a_launch_fails(machine, runtime):
+    program = machine.build("launches.cu", runtime, "sm_{other}")
+    assert [finding["call"] for finding in machine.run_silent(program, "probe").held] == ["cudaFuncGetAttributes"]
+    run = machine.run_unharmed(program, "probe_then_launch")
+    assert [(finding["diagnosis"], finding["call"]) for finding in run.findings] == [("wrong-arch", "cudaLaunchKernel")]
+
+
+@pytest.mark.real_gpu
+@pytest.mark.parametrize("runtime", [STATIC_13, SHARED_13], ids=str)
+@pytest.mark.parametrize(
+    ("source", "targets"), [("wrong_context.cu", "sm_{own}"), ("wrong_arch.cu", "sm_{other}")]
+)
+def test_per_thread_streams(machine, runtime, source, targets):
+    run = machine.run_unharmed(machine.build(source, runtime, targets + " --default-stream=per-thread"))
+    assert run.diagnoses == [source.removesuffix(".cu").replace("_", "-")]
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES_12_AND_13, ids=str)
+def test_rdc_runs_from_the_ptx_of_its_objects(machine, runtime):
+    machine.run_silent(machine.build("wrong_arch.cu", runtime, "-rdc=true sm_75 compute_75"))
