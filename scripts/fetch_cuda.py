@@ -44,7 +44,9 @@ def main(name: str, folder: Path) -> None:
         pip = [sys.executable, "-m", "pip", "install", "-q", "--disable-pip-version-check"]
         subprocess.run([*pip, "--upgrade", "--target", str(folder), FROM_PYPI[name]], check=True)
     else:
-        sys.exit(f"no bundle is called {name}; there are: {', '.join(FROM_CONDA_FORGE | FROM_PYPI)}")
+        sys.exit(
+            f"no bundle is called {name}; there are: {', '.join(FROM_CONDA_FORGE | FROM_PYPI)}"
+        )
     (folder / ".complete").touch()
 
 

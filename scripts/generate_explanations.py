@@ -38,7 +38,11 @@ def paragraphs(section: str) -> list[str]:
             first, rest = ("- ", "  ") if request == ".IP" else ("", "")
             result.append(
                 textwrap.fill(
-                    text, WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
+                    text,
+                    WIDTH,
+                    initial_indent=first,
+                    subsequent_indent=rest,
+                    break_on_hyphens=False,
                 )
             )
     return result
@@ -47,7 +51,9 @@ def paragraphs(section: str) -> list[str]:
 def explanation(section: str) -> str:
     heading, _, rest = section.partition("\n")
     title, *body = paragraphs(rest)
-    codes = [code for part in body if part.startswith("Codes:") for code in re.findall(r"\d+", part)]
+    codes = [
+        code for part in body if part.startswith("Codes:") for code in re.findall(r"\d+", part)
+    ]
     fields = [plain(heading), " ".join(title.split()), "\n\n".join(body) + "\n"]
     return f"    {{{', '.join(map(json.dumps, fields))}, {{{', '.join([*codes, '0'])}}}}},\n"
 

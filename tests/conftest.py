@@ -4,7 +4,9 @@ from harness import machines
 
 def pytest_addoption(parser):
     parser.addoption("--gpu", action="store_true", help="use the real driver")
-    parser.addoption("--only-build", action="store_true", help="fill build/kit for --gpu; run nothing")
+    parser.addoption(
+        "--only-build", action="store_true", help="fill build/kit for --gpu; run nothing"
+    )
     parser.addoption("--arch", type=int, default=90, help="the GPU that --only-build builds for")
     parser.addoption("--update-golden", action="store_true", help="rewrite tests/golden")
 
@@ -13,6 +15,7 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "any_driver: runs on the simulated driver and on a real one")
     config.addinivalue_line("markers", "real_gpu: runs only with --gpu")
     config.addinivalue_line("markers", "whole_gpu: needs most of the GPU's memory to itself")
+    config.addinivalue_line("markers", "native: cannot run under emulation")
     config.gpu = {}
     if config.getoption("--only-build"):
         config.gpu = {"simulated": False, "only_build": True, "arch": config.getoption("--arch")}

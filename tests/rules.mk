@@ -1,13 +1,15 @@
 # Included by the Makefile.
 
 SIMULATED := $(BUILD)/simulated
-SIMULATED_FILES := $(SIMULATED)/libcuda.so.1 \
+SIMULATED_FILES := $(SIMULATED)/libcuda.so.1 $(SIMULATED)/null/libcuda.so.1 \
     $(foreach major,11 12 13,$(SIMULATED)/runtime-$(major)/libcudart_static.a)
 TEST_FLAGS = $(SOURCE_FLAGS) $(WARNINGS) -O1
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 PYTEST := BUILD=$(BUILD) .deps/venv/bin/python -B -m pytest -n auto -p no:cacheprovider -ra
 
-.PHONY: simulated demo test test-setup test-unit golden test-gpu gpu-kit run-gpu-tests
+JOBS := -j$(shell nproc)
+
+.PHONY: simulated demo lint test test-setup test-builds golden test-gpu gpu-kit bench
 
 simulated: $(SIMULATED_FILES)
 
@@ -25,34 +27,56 @@ $(SIMULATED)/runtime-%/libcudart_static.a: $(wildcard tests/simulated/runtime*)
 	$(OBJCOPY) --localize-hidden $(@D)/runtime.o && $(OBJCOPY) --discard-all $(@D)/runtime.o
 	rm -f $@ && $(AR) rcs $@ $(@D)/runtime.o
 
+$(SIMULATED)/null/libcuda.so.1: tests/simulated/null_driver.c
+	@mkdir -p $(@D)
+	$(CC) $(TEST_FLAGS) -O2 -fPIC -shared -o $@ $< -Wl,-soname,libcuda.so.1,-Bsymbolic
+
+$(BUILD)/unit-tests: $(wildcard tests/unit/*) $(LIBRARIES)
+	$(CC) $(TEST_FLAGS) $(CFLAGS) -o $@ $(filter %.c %.a,$^) $(SYSTEM_LIBRARIES) -lcmocka
+
+$(BUILD)/fuzz-readers: tests/fuzz/readers.c $(wildcard shim/image/*)
+	clang $(SOURCE_FLAGS) $(SANITIZE) -fsanitize=fuzzer -o $@ $(filter %.c,$^) -lzstd -llz4
+
+# A sanitizer calls dlsym before it can run instrumented code.
+$(addprefix $(BUILD)/objects/,hook/lookup.o hook/loader.o base/api.o): \
+    override CFLAGS += -fno-sanitize=thread
+
 demo: setup
-	@$(MAKE) -s all simulated
+	@$(MAKE) -s $(JOBS) all simulated
 	@BUILD=$(BUILD) scripts/demo
 
 test-setup:
 	@scripts/setup test && scripts/setup python
 
-test: test-setup
-	@$(MAKE) -s all simulated
-	@$(MAKE) -s test-unit BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)'
+lint: test-setup
+	@scripts/setup lint
+	@$(MAKE) -s $(JOBS) all
+	BUILD=$(BUILD) scripts/lint "$$(scripts/setup headers)" $(SOURCE_FLAGS)
+
+test-builds: test-setup
+	@$(MAKE) -s $(JOBS) all simulated $(BUILD)/fuzz-readers
+	@$(MAKE) -s $(JOBS) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' \
+	    $(BUILD)/sanitized/unit-tests $(BUILD)/sanitized/gpushim
+	@$(MAKE) -s $(JOBS) BUILD=$(BUILD)/unoptimized CFLAGS=-O0 $(BUILD)/unoptimized/libgpushim.so
+	@$(MAKE) -s $(JOBS) BUILD=$(BUILD)/threads CFLAGS='-O1 -g -fsanitize=thread' \
+	    $(BUILD)/threads/libgpushim.so
+
+test: test-builds
+	$(BUILD)/sanitized/unit-tests
 	$(PYTEST) tests $(TESTS)
 
-test-unit: $(BUILD)/unit-tests
-	$<
-
-$(BUILD)/unit-tests: $(wildcard tests/unit/*) $(LIBRARIES)
-	$(CC) $(TEST_FLAGS) $(CFLAGS) -o $@ $(filter %.c %.a,$^) $(SYSTEM_LIBRARIES) -lcmocka
-
 golden: test-setup
-	@$(MAKE) -s all simulated
+	@$(MAKE) -s $(JOBS) all simulated
 	$(PYTEST) tests/test_cases.py --update-golden -k test_failure
 
 test-gpu: test-setup
-	@$(MAKE) -s all simulated run-gpu-tests
+	@$(MAKE) -s $(JOBS) all simulated
+	@BUILD=$(BUILD) scripts/test-gpu $(TESTS)
 
 gpu-kit: test-setup
-	@$(MAKE) -s all simulated
+	@$(MAKE) -s $(JOBS) all simulated
 	$(PYTEST) tests -rfE --only-build $(if $(ARCH),--arch $(ARCH))
 
-run-gpu-tests: $(filter all simulated,$(MAKECMDGOALS))
-	@BUILD=$(BUILD) scripts/test-gpu $(TESTS)
+bench: setup
+	@$(MAKE) -s $(JOBS) all simulated
+	BUILD=$(BUILD) $(PYTHON) -B tests/bench/run.py $(PARTS)

@@ -27,8 +27,11 @@ def build(machine, case, runtime, targets):
 
 @pytest.mark.parametrize(
     ("case", "runtime"),
-    [pytest.param(case, runtime, id=f"{case.name}-{runtime}", marks=marks(case))
-     for case in CASES for runtime in case.runtimes],
+    [
+        pytest.param(case, runtime, id=f"{case.name}-{runtime}", marks=marks(case))
+        for case in CASES
+        for runtime in case.runtimes
+    ],
 )
 def test_failure_is_explained(machine, request, case, runtime):
     command = [build(machine, case, runtime, case.targets), *case.arguments]
@@ -53,15 +56,20 @@ def test_failure_is_explained(machine, request, case, runtime):
 
 @pytest.mark.parametrize(
     ("case", "fix", "runtime"),
-    [pytest.param(case, fix, runtime, id=f"{case.name}-{index}-{runtime}", marks=marks(case))
-     for case in CASES for index, fix in enumerate(case.fixes)
-     for runtime in ([fix.runtime] if fix.runtime else case.runtimes)],
+    [
+        pytest.param(case, fix, runtime, id=f"{case.name}-{index}-{runtime}", marks=marks(case))
+        for case in CASES
+        for index, fix in enumerate(case.fixes)
+        for runtime in ([fix.runtime] if fix.runtime else case.runtimes)
+    ],
 )
 def test_fix_works_in_silence(machine, case, fix, runtime):
     if machine.simulated and case.library:
         pytest.skip("its size comes from a kernel, and the simulated driver runs none")
     program = build(machine, case, runtime, fix.targets or case.targets)
-    run = machine.run_silent(program, *(fix.arguments or case.arguments), **case.variables | fix.variables)
+    run = machine.run_silent(
+        program, *(fix.arguments or case.arguments), **case.variables | fix.variables
+    )
     assert run.stderr == ""
     if not machine.simulated:
         assert run.stdout in ("done\n", "sum = 32, expected 32\n")

@@ -9,7 +9,11 @@ import pytest
 from harness.places import ROOT
 
 pytestmark = pytest.mark.real_gpu
-SETTINGS = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "TORCHINDUCTOR_COMPILE_THREADS": 1, "timeout": 400}
+SETTINGS = {
+    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+    "TORCHINDUCTOR_COMPILE_THREADS": 1,
+    "timeout": 400,
+}
 
 
 def script(name):
@@ -21,8 +25,16 @@ def script(name):
 
 @pytest.mark.parametrize(
     "name",
-    ["torch_training", "torch_libraries", "torch_compile", "torch_graphs", "torch_profiler", "jax_training",
-     "cupy_arrays", "triton_tuning"],
+    [
+        "torch_training",
+        "torch_libraries",
+        "torch_compile",
+        "torch_graphs",
+        "torch_profiler",
+        "jax_training",
+        "cupy_arrays",
+        "triton_tuning",
+    ],
 )
 def test_healthy_program_is_silent(machine, name):
     run = machine.run_silent(*script(name), **SETTINGS)
@@ -55,7 +67,9 @@ def test_extension_is_named_and_its_fix_works(machine):
 
     def build(archs):
         shutil.rmtree(machine.folder / "extension", ignore_errors=True)
-        built = machine.run(*command, "build", preload=False, TORCH_CUDA_ARCH_LIST=archs, **SETTINGS)
+        built = machine.run(
+            *command, "build", preload=False, TORCH_CUDA_ARCH_LIST=archs, **SETTINGS
+        )
         assert built.status == 0, built.stderr
 
     build(f"{machine.targets('{other}')[0]}.0")

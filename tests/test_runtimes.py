@@ -36,7 +36,9 @@ def test_unchecked_launch_is_seen(machine, runtime, stripped):
     print(run.stderr)
     (finding,) = run.findings
     assert (run.status, finding["diagnosis"], finding["library"]) == (0, "wrong-arch", str(program))
-    assert [target["target"] for target in finding["image"]["targets"]] == [machine.targets("sm_{other}")]
+    assert [target["target"] for target in finding["image"]["targets"]] == [
+        machine.targets("sm_{other}")
+    ]
     assert "`add_one(int*)`" in run.stderr
     assert "repeated" not in run.stderr
 
@@ -50,14 +52,18 @@ def test_static_runtime_11_is_silent_when_healthy(machine, source, loading):
 
 def test_static_runtime_11_shows_context_errors(machine):
     need_static_11(machine)
-    assert machine.run_unharmed(machine.build("wrong_context.cu", STATIC_11)).diagnoses == ["wrong-context"]
+    assert machine.run_unharmed(machine.build("wrong_context.cu", STATIC_11)).diagnoses == [
+        "wrong-context"
+    ]
 
 
 @pytest.mark.parametrize("runtime", RUNTIMES_12_AND_13, ids=str)
 @pytest.mark.parametrize("fits", [True, False], ids=["sound", "wrong-arch"])
 def test_nccl_probe_is_told_from_a_launch_in_a_stripped_program(machine, runtime, fits):
     nccl = programs.objects("nccl_like.cu", runtime.toolkit, machine.targets("sm_{other}"))
-    program = machine.build("uses_nccl.cu", runtime, "sm_{own}" if fits else "sm_{other}", parts=nccl)
+    program = machine.build(
+        "uses_nccl.cu", runtime, "sm_{own}" if fits else "sm_{other}", parts=nccl
+    )
     run = machine.run_unharmed(strip(program))
     assert [finding["code"] for finding in run.held] == [209]
     assert run.diagnoses == ([] if fits else ["wrong-arch"])
@@ -68,9 +74,13 @@ def test_nccl_probe_is_told_from_a_launch_in_a_stripped_program(machine, runtime
 @pytest.mark.parametrize("runtime", [SHARED_13, SHARED_12], ids=str)
 def test_probe_is_held_until_a_launch_fails(machine, runtime):
     program = machine.build("launches.cu", runtime, "sm_{other}")
-    assert [finding["call"] for finding in machine.run_silent(program, "probe").held] == ["cudaFuncGetAttributes"]
+    assert [finding["call"] for finding in machine.run_silent(program, "probe").held] == [
+        "cudaFuncGetAttributes"
+    ]
     run = machine.run_unharmed(program, "probe_then_launch")
-    assert [(finding["diagnosis"], finding["call"]) for finding in run.findings] == [("wrong-arch", "cudaLaunchKernel")]
+    assert [(finding["diagnosis"], finding["call"]) for finding in run.findings] == [
+        ("wrong-arch", "cudaLaunchKernel")
+    ]
 
 
 @pytest.mark.real_gpu
@@ -79,7 +89,9 @@ def test_probe_is_held_until_a_launch_fails(machine, runtime):
     ("source", "targets"), [("wrong_context.cu", "sm_{own}"), ("wrong_arch.cu", "sm_{other}")]
 )
 def test_per_thread_streams(machine, runtime, source, targets):
-    run = machine.run_unharmed(machine.build(source, runtime, targets + " --default-stream=per-thread"))
+    run = machine.run_unharmed(
+        machine.build(source, runtime, targets + " --default-stream=per-thread")
+    )
     assert run.diagnoses == [source.removesuffix(".cu").replace("_", "-")]
 
 

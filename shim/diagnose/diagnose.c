@@ -1,6 +1,30 @@
 #include "diagnose/diagnose.h"
 
+#include "base/api.h"
+#include "base/codes.h"
 #include "image/versions.h"
+
+/* A static runtime that loads all code as it starts gets over a failure, out of our sight. */
+static bool runtime_may_carry_on(const struct facts *facts) {
+    return facts->loads_eagerly && facts->image.from_runtime && !facts->through_shared_runtime &&
+           !facts->symbol && facts->stack.call;
+}
+
+static const char *call_text(struct arena *arena, const struct facts *facts) {
+    const char *meaning = code_meaning(facts->code);
+    if (facts->moment == MOMENT_BEFORE_CALL)
+        return format(arena, "%s is about to run, and may fail or crash in the driver",
+                      facts->call);
+    if (facts->moment == MOMENT_PRIVATE_LOAD)
+        return format(arena, "%s could not load its code, according to the driver's log",
+                      facts->stack.call ? facts->call : "runtime 11");
+    const char *result = meaning ? format(arena, "returned %d (%s)", facts->code, meaning)
+                                 : format(arena, "returned %d", facts->code);
+    if (runtime_may_carry_on(facts))
+        return format(arena, "%s %s, beneath %s", api_public_name(arena, facts->driver_call),
+                      result, facts->call);
+    return format(arena, "%s %s", facts->call, result);
+}
 
 /* Evidence that every finding carries in JSON, whether or not its text shows it. */
 static void add_surroundings(struct finding *finding, const struct facts *facts) {
@@ -32,9 +56,7 @@ void diagnose(struct arena *arena, const struct facts *facts, struct finding *fi
         .call = facts->call,
         .driver_call = facts->driver_call,
         .code = facts->code,
-        .call_note = facts->moment == MOMENT_BEFORE_CALL
-                         ? "is about to run, and may fail or crash in the driver"
-                         : "could not load its code, according to the driver's log",
+        .call_text = call_text(arena, facts),
         .stack = &facts->stack,
         .thread = facts->thread,
         .library = top ? top->object : NULL,

@@ -52,7 +52,7 @@ struct finding {
 
     const char *call, *driver_call;
     int code;
-    const char *call_note; /* said of the call when it has no code */
+    const char *call_text; /* what became of the call; NULL if there was none */
     const struct stack *stack;
     int thread;
     const char *library; /* whose code is at fault; may be NULL */

@@ -96,7 +96,8 @@ const char *frame_function(struct arena *arena, const struct frame *frame) {
     if (!frame->symbol || equals(frame->symbol, "main"))
         return frame->symbol ? frame->symbol : "??";
     const char *name = demangle_without_parameters(arena, frame->symbol);
-    return format(arena, "%s()", shorten_name(arena, name, FUNCTION_WIDTH));
+    return format(arena, "%s%s", shorten_name(arena, name, FUNCTION_WIDTH),
+                  ends_with(name, "operator()") ? "" : "()");
 }
 
 const char *frame_line(struct arena *arena, const struct frame *frame) {

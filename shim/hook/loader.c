@@ -20,6 +20,7 @@ static _Atomic uint64_t unloads;
 /* A message that the program had not yet fetched when the shim used the loader. */
 static struct per_thread kept_messages;
 static THREAD_LOCAL bool message_is_kept;
+static THREAD_LOCAL int kept_errno; /* dlerror sets it as it gives the message */
 
 /* All at once, since each lookup clears the message that dlerror is about to be asked for. */
 __attribute__((constructor)) static void find_real_loader(void) {
@@ -49,8 +50,10 @@ void loader_drop_kept_error(void) {
 EXPORT char *dlerror(void) {
     find_real_loader();
     char *message = real_dlerror();
-    if (!message && message_is_kept)
+    if (!message && message_is_kept) {
         message = per_thread_find(&kept_messages);
+        errno = kept_errno ? kept_errno : errno;
+    }
     message_is_kept = false;
     return message;
 }
@@ -58,11 +61,14 @@ EXPORT char *dlerror(void) {
 int loader_begin(void) {
     int saved_errno = errno;
     find_real_loader();
+    errno = 0;
     const char *message = real_dlerror();
+    int error = errno;
     char *kept = message ? per_thread_get(&kept_messages, LONGEST_MESSAGE) : NULL;
     if (kept) {
         *(char *)mempcpy(kept, message, strnlen(message, LONGEST_MESSAGE - 1)) = '\0';
         message_is_kept = true;
+        kept_errno = error;
     }
     return saved_errno;
 }

@@ -1,9 +1,12 @@
-#include "base/codes.h"
+#include <inttypes.h>
+
 #include "report/render.h"
 
 enum {
     MOST_SHOWN_FRAMES = 6,
+    MOST_SHOWN_OFFSETS = 8,
     NARROWEST_LABEL = 5,
+    WIDEST_COLUMN = 32,
 };
 
 struct page {
@@ -17,53 +20,86 @@ static void add_row(struct page *page, const char *label, const char *text) {
     text_add(&page->text, "\n");
 }
 
-static void add_call(struct page *page, const struct finding *finding) {
-    struct arena *arena = finding->arena;
-    const char *meaning = code_meaning(finding->code);
-    if (!finding->call)
-        return;
-    if (finding->code == NO_CODE)
-        add_row(page, "call", format(arena, "%s %s", finding->call, finding->call_note));
-    else if (meaning)
-        add_row(page, "call",
-                format(arena, "%s returned %d (%s)", finding->call, finding->code, meaning));
-    else
-        add_row(page, "call", format(arena, "%s returned %d", finding->call, finding->code));
+static bool is_nameless_in(const struct frame *frame, const char *object) {
+    return !frame->symbol && !frame->file && equals(frame->object, object);
 }
 
-static const char *frame_row(struct arena *arena, const struct frame *frame) {
-    return frame->file
-               ? format(arena, "%s in %s", frame_text(arena, frame), frame_object(arena, frame))
-               : frame_text(arena, frame);
+/* Dispatchers and interpreters, which stand between the frames that a reader knows. */
+static bool is_plumbing(struct arena *arena, const struct frame *frame) {
+    static const char prefixes[][24] = {"c10::impl::",  "c10::Dispatcher", "c10::callUnboxed",
+                                        "at::_ops::",   "pybind11::",      "std::_Function_handler",
+                                        "std::__invoke"};
+    const char *name = frame_function(arena, frame);
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (starts_with(name, prefixes[i]))
+            return true;
+    return false;
 }
 
-/* A run of nameless frames in one library says no more than its first. In a stripped program,
- * though, the offsets are all there is, and the innermost are only the runtime's. */
-static bool adds_nothing(const struct stack *stack, int index) {
-    const struct frame *frame = &stack->frames[index];
-    return index > stack->first && !frame->symbol && !frame[-1].symbol &&
-           equals(frame->object, frame[-1].object) && index + 1 < stack->count &&
-           equals(frame->object, frame[1].object) && !frame[1].symbol &&
-           !equals(frame->object, stack->frames[stack->count - 1].object);
+/* Nameless frames of one object share a row. In a library they say no more than the first. In a
+ * stripped program the offsets are all there is, and the innermost are only the runtime's. */
+static const char *nameless_run(struct arena *arena, const struct stack *stack, int first,
+                                int end) {
+    const struct frame *frames = stack->frames;
+    if (!equals(frames[first].object, frames[stack->count - 1].object))
+        return frame_object(arena, &frames[first]);
+    struct text text = text_new(arena);
+    int start = MAX(first, end - MOST_SHOWN_OFFSETS);
+    text_add(&text, "%s", frame_object(arena, &frames[start]));
+    for (int i = start + 1; i < end; i++)
+        text_add(&text, " +0x%" PRIx64, frames[i].offset);
+    return text.data;
 }
 
-static void add_stack(struct page *page, const struct finding *finding) {
-    const struct stack *stack = finding->stack;
-    struct arena *arena = finding->arena;
-    int shown = 0;
-    if (!stack)
-        return;
-    for (int i = stack->first; i < stack->count; i++) {
-        if (adds_nothing(stack, i))
-            continue;
-        if (shown == MOST_SHOWN_FRAMES && i + 1 < stack->count) {
-            add_row(page, "", format(arena, "  and %d more frames", stack->count - i));
-            break;
-        }
-        add_row(page, shown ? "" : "at",
-                format(arena, "%s%s", shown ? "  " : "", frame_row(arena, &stack->frames[i])));
-        shown++;
+struct stack_row {
+    const char *function, *line, *object; /* without a line, `function` is the whole row */
+};
+
+/* Returns the index of the first frame that found no room. */
+static int choose_rows(struct arena *arena, const struct stack *stack, struct stack_row *rows,
+                       int *count) {
+    int at = stack->first;
+    while (at < stack->count && (*count < MOST_SHOWN_FRAMES || at + 1 == stack->count)) {
+        const struct frame *frame = &stack->frames[at];
+        int end = at;
+        while (end < stack->count && is_nameless_in(&stack->frames[end], frame->object))
+            end++;
+        if (end > at)
+            rows[(*count)++] = (struct stack_row){.function = nameless_run(arena, stack, at, end)};
+        else if (*count && is_plumbing(arena, frame))
+            ;
+        else if (frame->file)
+            rows[(*count)++] = (struct stack_row){
+                frame_function(arena, frame), frame_line(arena, frame), frame_object(arena, frame)};
+        else
+            rows[(*count)++] = (struct stack_row){.function = frame_text(arena, frame)};
+        at = MAX(end, at + 1);
     }
+    return at;
+}
+
+static void add_stack(struct page *page, const struct stack *stack) {
+    struct arena *arena = page->text.arena;
+    struct stack_row rows[MOST_SHOWN_FRAMES + 1];
+    int count = 0;
+    int left_out = stack->count - choose_rows(arena, stack, rows, &count);
+    int function_width = 0;
+    int line_width = 0;
+    for (int i = 0; i < count; i++) {
+        if (rows[i].line && strlen(rows[i].function) <= WIDEST_COLUMN) {
+            function_width = MAX(function_width, (int)strlen(rows[i].function));
+            line_width = MAX(line_width, (int)strlen(rows[i].line));
+        }
+    }
+    for (int i = 0; i < count; i++) {
+        const char *text = rows[i].line
+                               ? format(arena, "%-*s %-*s in %s", function_width, rows[i].function,
+                                        line_width, rows[i].line, rows[i].object)
+                               : rows[i].function;
+        add_row(page, i ? "" : "at", format(arena, "%s%s", i ? "  " : "", text));
+    }
+    if (left_out)
+        add_row(page, "", format(arena, "  and %d more frames", left_out));
 }
 
 static void add_fix(struct page *page, const struct fix *fix, bool is_first) {
@@ -86,8 +122,10 @@ struct text render_text(const struct finding *finding, const char *held_because)
     text_add(&page.text, "gpushim: %s[%s]: ", held_because ? "held" : "error", id);
     text_add_printable(&page.text, finding->summary);
     text_add(&page.text, "\n");
-    add_call(&page, finding);
-    add_stack(&page, finding);
+    if (finding->call_text)
+        add_row(&page, "call", finding->call_text);
+    if (finding->stack)
+        add_stack(&page, finding->stack);
     for (int i = 0; i < finding->row_count; i++)
         add_row(&page, finding->rows[i].label, finding->rows[i].text);
     if (held_because)

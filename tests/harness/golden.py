@@ -10,7 +10,7 @@ VARYING = [
     (r"PCI [0-9A-Fa-f:.]+", "PCI <id>"),
     (r"\d{3}\.\d+(\.\d+)?, which ", ""),
     (r"of driver \d{3}\.\d+(\.\d+)?", "of this driver"),
-    (r"\+0x[0-9a-f]+", "+<offset>"),
+    (r"\+0x[0-9a-f]+( \+0x[0-9a-f]+)*", "+<offset>"),
     (r"(thread +)\d+", r"\1<id>"),
     (r"(?m)^(  memory +)" + SIZE + " free of " + SIZE, r"\1<size> free of <size>"),
     (r"is \d+ times all", "is <many> times all"),

@@ -10,9 +10,7 @@ from dataclasses import dataclass
 import pytest
 
 from . import programs
-from .places import SHIM, SIMULATED
-
-H100 = "NVIDIA H100 80GB HBM3:90:81008"
+from .places import CC, SHIM, SIMULATED
 
 
 @dataclass
@@ -65,24 +63,47 @@ class Machine:
         """`{own}` is this GPU's arch, and `{other}` one whose machine code it cannot run."""
         return text.format(own=self.arch, other=90 if self.arch // 10 == 8 else 80)
 
-    def build(self, source, runtime=programs.STATIC_13, targets="sm_{own}", *, name=None,
-              link_targets="", parts=(), flags=()):
-        own = programs.objects(source, runtime.toolkit, self.targets(targets), self.targets(link_targets))
+    def build(
+        self,
+        source,
+        runtime=programs.STATIC_13,
+        targets="sm_{own}",
+        *,
+        name=None,
+        link_targets="",
+        parts=(),
+        flags=(),
+    ):
+        own = programs.objects(
+            source, runtime.toolkit, self.targets(targets), self.targets(link_targets)
+        )
         output = self.folder / (name or source.split(".")[0])
         return programs.link(output, [*own, *parts], runtime, self.simulated, flags)
 
+    def compile(self, source, *flags, name=None, compiler=CC):
+        """A C file that needs no nvcc. A name that starts with "lib" makes it a shared library."""
+        output = self.folder / (name or source.split(".")[0])
+        shared = ["-shared", "-fPIC"] if output.name.startswith("lib") else []
+        return programs.compile_c(compiler, output, source, [*shared, *flags])
+
     def environment(self, changes, preload):
+        """Three names are the harness's own: SHIM, ALSO_PRELOAD and LIBRARIES_FIRST."""
         environment = {
             name: value
             for name, value in os.environ.items()
             if not name.startswith(("GPUSHIM_", "SIM_", "LD_PRELOAD"))
             and not (self.simulated and name.startswith("CUDA_"))
         }
+        preloads = [changes.get("SHIM", SHIM) if preload else None, changes.get("ALSO_PRELOAD")]
+        if any(preloads):
+            environment["LD_PRELOAD"] = " ".join(str(path) for path in preloads if path)
         if preload:
-            environment |= {"LD_PRELOAD": str(SHIM), "GPUSHIM_JSON": str(self.folder / "log.jsonl")}
+            environment["GPUSHIM_JSON"] = str(self.folder / "log.jsonl")
         if self.simulated:
             environment["LD_LIBRARY_PATH"] = str(SIMULATED)
         for name, value in changes.items():
+            if name in ("SHIM", "ALSO_PRELOAD"):
+                continue
             if name == "LIBRARIES_FIRST":
                 rest = environment.get("LD_LIBRARY_PATH")
                 environment["LD_LIBRARY_PATH"] = f"{value}:{rest}" if rest else str(value)
@@ -98,8 +119,16 @@ class Machine:
         log = self.folder / "log.jsonl"
         log.unlink(missing_ok=True)
         done = subprocess.run(
-            command, env=self.environment(variables, preload), cwd=self.folder, stdout=subprocess.PIPE,
-            stderr=stderr, text=True, errors="replace", timeout=timeout, preexec_fn=no_core_dump, check=False,
+            command,
+            env=self.environment(variables, preload),
+            cwd=self.folder,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            text=True,
+            errors="replace",
+            timeout=timeout,
+            preexec_fn=no_core_dump,
+            check=False,
         )
         lines = [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
         return Run(done.returncode, done.stdout, done.stderr, lines)

@@ -10,3 +10,4 @@ SHIM = BUILD / "libgpushim.so"
 COMMAND = BUILD / "gpushim"
 # What only a fetched toolkit can make. With this, the tests run on a machine with no network.
 KIT = BUILD / "kit"
+CC = "gcc"

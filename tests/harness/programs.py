@@ -4,7 +4,7 @@ import subprocess
 from dataclasses import dataclass
 
 from .places import ROOT, SIMULATED
-from .toolkits import compiled, runtime_library, soname
+from .toolkits import compiled, include_folder, runtime_library, soname
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,16 @@ def gencode(targets):
 
 
 def source_path(name):
-    return next(path for path in (ROOT / "kernels" / name, ROOT / "tests/programs" / name) if path.exists())
+    folders = ("kernels", "tests/programs", "tests/loader", "tests/simulated")
+    return next(ROOT / folder / name for folder in folders if (ROOT / folder / name).exists())
+
+
+def compile_c(compiler, output, source, flags):
+    includes = [f"-I{ROOT}/kernels", f"-I{ROOT}/tests/programs", "-isystem", include_folder("13.0")]
+    output.parent.mkdir(exist_ok=True)
+    command = [compiler, "-g", "-D_GNU_SOURCE", *includes, "-o", output, source_path(source)]
+    subprocess.run([*command, *flags, "-ldl", "-lpthread"], check=True)
+    return output
 
 
 def objects(source, toolkit, targets, link_targets=None):
@@ -66,6 +75,12 @@ def runtime_flags(runtime, simulated):
 
 def link(output, parts, runtime, simulated, flags=()):
     """The simulated libcuda serves to link against, whichever driver is then found."""
-    libraries = [*runtime_flags(runtime, simulated), SIMULATED / "libcuda.so.1", "-ldl", "-lrt", "-lpthread"]
+    libraries = [
+        *runtime_flags(runtime, simulated),
+        SIMULATED / "libcuda.so.1",
+        "-ldl",
+        "-lrt",
+        "-lpthread",
+    ]
     subprocess.run(["g++", "-o", output, *flags, *parts, "-Wl,--as-needed", *libraries], check=True)
     return output

@@ -74,7 +74,11 @@ def compiled(version, inputs, flags, suffix=".o"):
         if inputs[0].suffix == ".c":
             command = ["gcc", "-D_GNU_SOURCE", "-fPIC", "-isystem", include_folder(version)]
         else:
-            command = [toolkit(version) / "bin/nvcc", "-Xcompiler=-fPIC", "-Wno-deprecated-gpu-targets"]
+            command = [
+                toolkit(version) / "bin/nvcc",
+                "-Xcompiler=-fPIC",
+                "-Wno-deprecated-gpu-targets",
+            ]
         includes = [f"-I{folder}" for folder in folders]
         subprocess.run([*command, "-g", *includes, *flags, *inputs, "-o", path], check=True)
 

@@ -10,16 +10,17 @@
 
 #define ENTRY_POINTS(X)                                                                            \
     X(cuInit)                                                                                      \
-    X(cuDriverGetVersion) X(cuGetExportTable) X(cuDeviceGetCount) X(cuDeviceGetAttribute)          \
-        X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxReset) X(cuCtxGetCurrent)                  \
-            X(cuCtxSetCurrent) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxSynchronize)          \
-                X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuEventCreate)       \
-                    X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize)       \
-                        X(cuEventElapsedTime) X(cuMemAlloc) X(cuMemFree) X(cuMemGetInfo)           \
-                            X(cuMemcpyHtoD) X(cuMemcpyDtoH) X(cuLibraryLoadData)                   \
-                                X(cuLibraryGetModule) X(cuLibraryGetKernel) X(cuLibraryGetGlobal)  \
-                                    X(cuLibraryUnload) X(cuModuleGetFunction) X(cuModuleGetGlobal) \
-                                        X(cuLaunchKernel)
+    X(cuDriverGetVersion)                                                                          \
+    X(cuGetExportTable)                                                                            \
+    X(cuDeviceGetCount) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain)                        \
+        X(cuDevicePrimaryCtxReset) X(cuCtxGetCurrent) X(cuCtxSetCurrent) X(cuCtxPushCurrent)       \
+            X(cuCtxPopCurrent) X(cuCtxSynchronize) X(cuStreamCreate) X(cuStreamDestroy)            \
+                X(cuStreamSynchronize) X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord)         \
+                    X(cuEventQuery) X(cuEventSynchronize) X(cuEventElapsedTime) X(cuMemAlloc)      \
+                        X(cuMemFree) X(cuMemGetInfo) X(cuMemcpyHtoD) X(cuMemcpyDtoH)               \
+                            X(cuLibraryLoadData) X(cuLibraryGetModule) X(cuLibraryGetKernel)       \
+                                X(cuLibraryGetGlobal) X(cuLibraryUnload) X(cuModuleGetFunction)    \
+                                    X(cuModuleGetGlobal) X(cuLaunchKernel)
 
 /* Every argument is passed as a word, so one type fits them all. */
 typedef int (*entry_point)(word, ...);

@@ -1,0 +1,32 @@
+/* libFuzzer's entry to the fatbin, cubin, PTX and ELF readers. */
+#include <stdlib.h>
+
+#include "image/elf.h"
+#include "image/fatbin.h"
+#include "image/fit.h"
+
+static void read_image(struct bytes bytes) {
+    struct image image;
+    struct symbol_list symbols;
+    struct machine machine = {.arch = 90, .driver = 13000};
+    image_read(bytes, MIB, &image);
+    image_list_symbols(bytes, machine.arch, MIB, &symbols);
+    symbols_count(&symbols, SYMBOL_KERNEL);
+    symbols_free(&symbols);
+    struct verdict verdict = image_judge(&image, &machine);
+    if (verdict.chosen >= image.target_count || (outcome_runs(verdict.outcome) && image.damage))
+        abort();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    struct bytes bytes = {data, size};
+    image_length(bytes);
+    read_image(bytes);
+    elf_function_at(bytes, u16_at(bytes, 24));
+    elf_data_at(bytes, u16_at(bytes, 24));
+    elf_needs(bytes, "libc");
+    struct bytes rest = elf_section_named(bytes, ".nv_fatbin");
+    for (struct bytes container; (container = fatbin_next_container(&rest)).size;)
+        read_image(container);
+    return 0;
+}

@@ -1,0 +1,9 @@
+/* A plug-in that hands the driver the image IMAGE, which lies in its own read-only data. */
+#include <cuda.h>
+
+__asm__(".section .rodata\n.balign 8\nimage: .incbin \"" IMAGE "\"\n.text");
+extern const char image[] __attribute__((visibility("hidden")));
+
+int load(CUlibrary *library) {
+    return cuLibraryLoadData(library, image, NULL, NULL, 0, NULL, NULL, 0);
+}

@@ -1,0 +1,9 @@
+/* What nvcc gives a .cu file by itself, so that clang-tidy can read one as C++. */
+#pragma once
+
+#include <cuda_runtime.h>
+#include <device_launch_parameters.h>
+
+#define __launch_bounds__(...)
+void __syncthreads();
+void __trap();

@@ -1,0 +1,30 @@
+/* Each file defines its tests with TEST, and main.c runs them all, from the top folder. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "base/text.h"
+
+/* Emptied before each test. */
+extern struct arena *const arena;
+
+void add_test(const char *name, CMUnitTestFunction function);
+
+#define TEST(name)                                                                                 \
+    static void name(void **state);                                                                \
+    __attribute__((constructor)) static void add_##name(void) {                                    \
+        add_test(#name, name);                                                                     \
+    }                                                                                              \
+    static void name(void **state)
+
+#define assert_contains(string, part)                                                              \
+    do {                                                                                           \
+        const char *whole = (string);                                                              \
+        if (!contains(whole, part))                                                                \
+            fail_msg("`%s` is not in: %s", part, whole ? whole : "NULL");                          \
+    } while (0)
