@@ -28,6 +28,7 @@ HOOK := $(call objects_in,hook) $(BUILD)/objects/hook/$(CPU).o \
 CLI := $(call objects_in,cli)
 LIBRARIES := $(BUILD)/libcore.a $(BUILD)/libbacktrace.a
 SYSTEM_LIBRARIES := -l:libzstd.a -l:liblz4.a -l:libiberty.a -ldl -lpthread
+COMMAND_LIBRARIES := -l:libjansson.a -l:libminizip.a -l:libz.a
 
 .PHONY: all setup needs clean
 .DELETE_ON_ERROR:
@@ -50,7 +51,7 @@ $(BUILD)/libgpushim.so: $(HOOK) $(LIBRARIES) shim/hook/exports.map
 	    -Wl,--gc-sections,--as-needed,-z,defs,-z,nodelete,-z,lazy
 
 $(BUILD)/gpushim: $(CLI) $(LIBRARIES)
-	$(CC) -o $@ $(CFLAGS) $(LDFLAGS) $^ $(SYSTEM_LIBRARIES) -Wl,--gc-sections
+	$(CC) -o $@ $(CFLAGS) $(LDFLAGS) $^ $(COMMAND_LIBRARIES) $(SYSTEM_LIBRARIES) -Wl,--gc-sections
 
 $(BUILD)/libcore.a: $(CORE)
 	rm -f $@ && $(AR) rcs $@ $^

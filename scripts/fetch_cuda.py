@@ -1,4 +1,4 @@
-"""Fetches one bundle of NVIDIA's compilers or libraries: fetch_cuda.py NAME FOLDER."""
+"""Fetches one bundle of compilers or libraries: fetch_cuda.py NAME FOLDER."""
 
 import asyncio
 import subprocess
@@ -18,6 +18,11 @@ FROM_CONDA_FORGE = {
     "cuda-12.4": toolkit("12.4"),
     "cuda-13.0": toolkit("13.0"),
     "cuda-13.2": toolkit("13.2"),
+    "cuobjdump-13.0": ["cuda-version=13.0", "cuda-cuobjdump"],
+    "python-3.9": ["python=3.9"],
+    "python-3.13": ["python=3.13"],
+    "python-3.14": ["python=3.14"],
+    "stub-12.4": ["cuda-version=12.4", "cuda-driver-dev"],
     "driver-12.9": ["cuda-compat=12.9"],
     "driver-13.2": ["cuda-compat=13.2"],
 }
@@ -29,9 +34,10 @@ async def install_from_conda_forge(specs: list[str], folder: Path) -> None:
     records = await rattler.solve(
         ["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect()
     )
-    # The rest is a host compiler and its libraries; the system's own are used instead.
-    wanted = [r for r in records if r.name.normalized.startswith(("cuda-", "libnv"))]
-    await rattler.install(wanted, target_prefix=folder, show_progress=False)
+    if specs[0].startswith("cuda-"):
+        # The rest is a host compiler and its libraries; the system's own are used instead.
+        records = [r for r in records if r.name.normalized.startswith(("cuda-", "libnv"))]
+    await rattler.install(records, target_prefix=folder, show_progress=False)
 
 
 def main(name: str, folder: Path) -> None:

@@ -28,7 +28,9 @@ KIND_OF_FIELD = {
     "function": "FUNCTION",
     "module": "MODULE",
 }
-FIELDS_WITH_FLAG = [*KIND_OF_FIELD, "image", "size", "height"]
+FIELDS_WITH_FLAG = [*KIND_OF_FIELD, "image", "size", "height", "device", "memory", "source"]
+DIM3_FIELDS = ("grid", "block")
+DEVICE_ORDINALS = (("int", "device"), ("int", "peerDevice"), ("int", "ordinal"))
 HOST_SYMBOL_NAMES = ("func", "symbol", "symbolPtr", "entryFuncAddr")
 # Structs that are passed by value, in words. A function that takes any other is left alone.
 STRUCT_WORDS = {
@@ -104,6 +106,8 @@ def add_typed_meanings(function: Function, parameters: list[Parameter], listed: 
         pointee = FIELD_OF_TYPE.get(parameter.type.removesuffix("*"))
         if parameter.type in FIELD_OF_TYPE:
             function.fields.setdefault(FIELD_OF_TYPE[parameter.type], f"a{index}")
+        elif parameter.type == "CUdevice" or (parameter.type, parameter.name) in DEVICE_ORDINALS:
+            function.fields.setdefault("device", f"a{index}")
         elif pointee and pointee != "context" and not function.is_runtime:
             function.handles_out.append((KIND_OF_FIELD[pointee], f"a{index}"))
         elif parameter.type == "void*" and parameter.name in HOST_SYMBOL_NAMES:
@@ -119,12 +123,16 @@ def describe(name: str, parameters: list[Parameter], row: Row) -> Function | Non
     function = Function(name, [each for each in types if each], attributes=dict(row.attributes))
     for index, meaning in enumerate(row.arguments):
         if index >= len(function.types):
-            function.types.append("struct words2" if meaning == "dim3" else "word")
+            function.types.append("struct words2" if meaning in DIM3_FIELDS else "word")
         if meaning == "config":
             function.fields["stream"] = f"stream_of_launch(a{index})"
-        if meaning not in ("-", "dim3"):
-            function.fields[meaning] = f"a{index}"
+        if meaning != "-":
+            function.fields[meaning] = (
+                f"dim_of(a{index}.w)" if meaning in DIM3_FIELDS else f"a{index}"
+            )
     add_typed_meanings(function, parameters, len(row.arguments))
+    if name.endswith(TWIN_SUFFIXES):
+        function.fields["stream"] = f"per_thread_stream({function.fields.get('stream', 0)})"
     if function.is_runtime:
         function.types += ["word"] * (RUNTIME_LEAST_WORDS - len(function.types))
     return function
@@ -166,24 +174,39 @@ def body(function: Function, real: str) -> list[str]:
     forward = (
         f"(({result} (*)({', '.join(function.types) or 'void'})){real})({', '.join(arguments)})"
     )
+    # A literal in each rare branch costs nothing on the usual path, as a shared variable would.
     call = call_literal(function)
+    noted = "call" if "before" in attributes else call
+    launches = attributes.get("role", "").endswith("LAUNCH") and not function.is_runtime
     lines = []
     if "before" in attributes:
         lines += [f"struct call call = {call};", f"{attributes['before']}(&call);"]
-        call = "call"
     dead = [
         f"graveyard_holds(HANDLE_{KIND_OF_FIELD[name]}, {expression})"
         for name, expression in function.fields.items()
-        if name in KIND_OF_FIELD and not function.is_runtime
+        if name in KIND_OF_FIELD and not function.is_runtime and not expression.endswith("(0)")
     ]
     if dead:
         lines += [f"if (UNLIKELY({' || '.join(dead)}))", f"    dead_handle_passed(&{call});"]
 
     on_success = [f"forget_grave_at(HANDLE_{kind}, {out});" for kind, out in function.handles_out]
+    if launches:
+        lines += ["if (UNLIKELY(waits_after_launches()))", f"    launch_begins(&{call});"]
+        on_success += [
+            "if (UNLIKELY(waits_after_launches() || is_anything_capturing()))",
+            f"    record(launched_with_care, &{call});",
+            "else",
+            f"    launched(&{call});",
+        ]
+    if "capturing" in attributes:
+        on_success += [
+            "if (UNLIKELY(is_anything_capturing()))",
+            f"    record({attributes['capturing']}, &{call});",
+        ]
     if "after" in attributes:
-        on_success.append(f"{attributes['after']}(&{call});")
+        on_success.append(f"{attributes['after']}(&{noted});")
     if "record" in attributes:
-        on_success.append(f"record({attributes['record']}, &{call});")
+        on_success.append(f"record({attributes['record']}, &{noted});")
 
     if "pointer" in attributes:
         recorded = call.replace("}", ", .link = result}")

@@ -2,6 +2,7 @@
 
 SIMULATED := $(BUILD)/simulated
 SIMULATED_FILES := $(SIMULATED)/libcuda.so.1 $(SIMULATED)/null/libcuda.so.1 \
+    $(addprefix $(SIMULATED)/,libcupti.so.13 libcublas.so.13 libnvidia-ml.so.1 libstaged.so) \
     $(foreach major,11 12 13,$(SIMULATED)/runtime-$(major)/libcudart_static.a)
 TEST_FLAGS = $(SOURCE_FLAGS) $(WARNINGS) -O1
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -13,19 +14,27 @@ JOBS := -j$(shell nproc)
 
 simulated: $(SIMULATED_FILES)
 
-$(SIMULATED)/libcuda.so.1: $(wildcard tests/simulated/driver*) $(LIBRARIES)
+$(SIMULATED)/libcuda.so.1: $(wildcard tests/simulated/driver* tests/simulated/*.h) $(LIBRARIES)
 	@mkdir -p $(@D)
 	$(CC) $(TEST_FLAGS) -fPIC -fvisibility=hidden -shared -o $@ $(filter %.c %.a,$^) \
 	    $(SYSTEM_LIBRARIES) -Wl,-soname,libcuda.so.1,-Bsymbolic,--exclude-libs,ALL,--gc-sections
 
 # Like NVIDIA's, the static one exports nothing from a program, and its inner functions have no names.
 $(SIMULATED)/runtime-%/libcudart_static.a: SONAME = libcudart.so.$(subst 11,11.0,$*)
-$(SIMULATED)/runtime-%/libcudart_static.a: $(wildcard tests/simulated/runtime*)
+$(SIMULATED)/runtime-%/libcudart_static.a: $(wildcard tests/simulated/runtime* tests/simulated/*.h)
 	@mkdir -p $(@D)
 	$(CC) $(TEST_FLAGS) -DRUNTIME=$* -fPIC -fvisibility=hidden -r -o $(@D)/runtime.o $(filter %.c,$^)
 	$(CC) -shared -o $(@D)/$(SONAME) $(@D)/runtime.o -ldl -Wl,-soname,$(SONAME),--default-symver
 	$(OBJCOPY) --localize-hidden $(@D)/runtime.o && $(OBJCOPY) --discard-all $(@D)/runtime.o
 	rm -f $@ && $(AR) rcs $@ $(@D)/runtime.o
+
+$(SIMULATED)/libcupti.so.13: tests/simulated/cupti.c $(SIMULATED)/libcuda.so.1
+$(SIMULATED)/libcublas.so.13: tests/simulated/cublas.c $(SIMULATED)/libcuda.so.1
+$(SIMULATED)/libnvidia-ml.so.1: tests/simulated/nvml.c
+$(SIMULATED)/libstaged.so: tests/simulated/staged_machine.c
+$(addprefix $(SIMULATED)/,libcupti.so.13 libcublas.so.13 libnvidia-ml.so.1 libstaged.so):
+	@mkdir -p $(@D)
+	$(CC) $(TEST_FLAGS) -fPIC -shared -o $@ $^ -Wl,-soname,$(@F) $(if $(findstring cupti,$@),-Xlinker --default-symver)
 
 $(SIMULATED)/null/libcuda.so.1: tests/simulated/null_driver.c
 	@mkdir -p $(@D)

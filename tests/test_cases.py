@@ -6,8 +6,18 @@ from harness import golden
 
 
 def marks(case):
-    whole_gpu = [pytest.mark.whole_gpu] if case.diagnoses == "out-of-memory" else []
-    return [] if case.only_simulated else [pytest.mark.any_driver, *whole_gpu]
+    whole_gpu = [pytest.mark.whole_gpu] if case.whole_gpu else []
+    if case.only_simulated:
+        return []
+    return [pytest.mark.real_gpu if case.only_real else pytest.mark.any_driver, *whole_gpu]
+
+
+def staging(machine, staged):
+    return (
+        {"STAGED_ROOT": staged.write(machine.folder / "root")}
+        if staged and machine.simulated
+        else {}
+    )
 
 
 def is_like_simulation(machine):
@@ -17,11 +27,15 @@ def is_like_simulation(machine):
 def build(machine, case, runtime, targets):
     if case.only_hopper and (machine.arch, machine.cuda) != (90, 13000):
         pytest.skip("its images are chosen for an sm_90 GPU under a CUDA 13.0 driver")
+    if case.one_gpu and machine.gpu_count > 1:
+        pytest.skip("it is staged for a machine with one GPU")
     (machine.folder / "no-compiler").mkdir()
     (machine.folder / "no-compiler/libnvidia-ptxjitcompiler.so.1").touch()
     if not case.library:
         return machine.build(case.source, runtime, targets, link_targets=case.link_targets)
-    library = machine.build(case.library, runtime, targets, name="libsolver.so", flags=["-shared"])
+    library = machine.build(
+        case.library, runtime, targets, name=case.library_name, flags=["-shared"]
+    )
     return machine.build(case.source, runtime, parts=[library])
 
 
@@ -35,21 +49,23 @@ def build(machine, case, runtime, targets):
 )
 def test_failure_is_explained(machine, request, case, runtime):
     command = [build(machine, case, runtime, case.targets), *case.arguments]
+    variables = case.variables | staging(machine, case.machine)
     if case.status is None:
-        run = machine.run(*command, **case.variables)
+        run = machine.run(*command, **variables)
     else:
-        run = machine.run_unharmed(*command, **case.variables)
+        run = machine.run_unharmed(*command, **variables)
         assert run.status == case.status, run.stdout
     print(run.stderr)
     assert run.diagnoses == case.diagnoses.split()
-    assert run.stderr.startswith(run.findings[0]["text"])
+    assert run.findings[0]["text"] in run.stderr
+    assert case.says in run.stderr
     for fix in case.fixes:
         if not fix.runtime or runtime == case.runtimes[0]:
             assert machine.targets(fix.advice) in run.stderr
-    if case.source.endswith(".cu"):
+    if case.source.endswith(".cu") and not case.in_library:
         assert all(finding["call"].startswith("cuda") for finding in run.findings)
-        assert run.findings[0]["stack"][0]["file"].endswith(case.library or case.source)
-    if runtime == case.runtimes[0] and is_like_simulation(machine):
+        assert run.findings[0]["stack"][0]["file"].endswith((case.library or "?", case.source))
+    if runtime == case.runtimes[0] and is_like_simulation(machine) and not case.says:
         text = golden.normalize(run.stderr, machine.folder, case.varying)
         golden.compare(case.name, text, request.config.getoption("--update-golden"))
 
@@ -64,12 +80,11 @@ def test_failure_is_explained(machine, request, case, runtime):
     ],
 )
 def test_fix_works_in_silence(machine, case, fix, runtime):
-    if machine.simulated and case.library:
+    if machine.simulated and case.library == "solver_library.cu":
         pytest.skip("its size comes from a kernel, and the simulated driver runs none")
     program = build(machine, case, runtime, fix.targets or case.targets)
-    run = machine.run_silent(
-        program, *(fix.arguments or case.arguments), **case.variables | fix.variables
-    )
+    variables = case.variables | fix.variables | staging(machine, fix.machine or case.machine)
+    run = machine.run_silent(program, *(fix.arguments or case.arguments), **variables)
     assert run.stderr == ""
     if not machine.simulated:
         assert run.stdout in ("done\n", "sum = 32, expected 32\n")

@@ -81,3 +81,58 @@ def test_extension_is_named_and_its_fix_works(machine):
 
     build(re.search(r'TORCH_CUDA_ARCH_LIST="(.*)"', run.stderr)[1])
     assert machine.run_silent(*command, **SETTINGS).stdout == "128.0\n"
+
+
+def test_assert_is_blamed_on_the_one_test_that_caused_it(machine):
+    suite = shutil.copy(script("torch_suite")[-1], machine.folder / "test_suite.py")
+    run = machine.gpushim(
+        "run", "--", sys.executable, "-m", "pytest", "-q", "--tb=no", suite, **SETTINGS
+    )
+    print(run.stderr)
+    assert "20 failed, 2 passed" in run.stdout
+    assert run.stderr.count("error[") == run.stderr.count("error[device-fault]") == 1
+    assert "test_suite.py::test_indexes_out_of_range caused it" in run.stderr
+    assert "in 20 tests" in run.stderr
+
+
+def test_sync_names_the_python_line(machine):
+    suite = shutil.copy(script("torch_suite")[-1], machine.folder / "test_suite.py")
+    run = machine.gpushim(
+        "run", "--sync", "--", sys.executable, "-m", "pytest", "-qx", "--tb=no", suite, **SETTINGS
+    )
+    print(run.stderr)
+    assert "test_suite.py:12 in test_indexes_out_of_range" in run.stderr
+
+
+def test_torchrun(machine):
+    ranks = machine.gpu_count + 1
+    launcher = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--local-addr=127.0.0.1",
+        f"--nproc-per-node={ranks}",
+    ]
+    run = machine.gpushim("run", "--", *launcher, script("torch_ranks")[-1], **SETTINGS)
+    summary = run.stderr[run.stderr.index("gpushim:") :]
+    print(summary)
+    assert summary.count("error[") == summary.count("error[bad-device]") == 1
+    assert f"{ranks - 1} (1 of the {ranks} that logged)" in summary
+
+
+@pytest.mark.parametrize("variable", ["GPUSHIM_SYNC", "GPUSHIM_DEEP"])
+@pytest.mark.parametrize("name", ["torch_graphs", "torch_profiler"])
+def test_options_do_no_harm(machine, name, variable):
+    run = machine.run_unharmed(*script(name), **SETTINGS, **{variable: 1})
+    assert (run.status, run.findings) == (0, [])
+
+
+@pytest.mark.whole_gpu
+def test_another_librarys_pool_is_named(machine):
+    run = machine.run(*script("cupy_beside_torch"), **SETTINGS)
+    print(run.stderr)
+    assert run.diagnoses == ["out-of-memory"]
+    assert "torch.cuda.empty_cache()" in run.findings[0]["text"]
+    fixed = machine.run(*script("cupy_beside_torch"), "--fixed", **SETTINGS)
+    assert (fixed.status, fixed.findings) == (0, [])

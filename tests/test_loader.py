@@ -73,7 +73,7 @@ def test_library_exports_only_what_it_must():
     symbols = subprocess.check_output(["readelf", "-W", "--dyn-syms", SHIM], text=True)
     names = re.findall(r"FUNC +\w+ +DEFAULT +\d+ (\S+)", symbols)
     others = {name for name in names if not re.fullmatch(r"_*cu\w+@[^@]+", name)}
-    assert others == {"dlsym", "dlopen", "dlerror", "__asan_default_options"}
+    assert others == {"dlsym", "dlopen", "dlerror", "setenv", "__asan_default_options"}
     assert len(names) > 1500
 
 

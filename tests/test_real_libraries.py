@@ -8,10 +8,6 @@ from harness import toolkits
 from harness.places import SHIM
 
 
-def real_driver(version):
-    return toolkits.fetch(f"driver-{version}") / "cuda-compat"
-
-
 def exports(library):
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
     return {name.partition("@")[0] for name in re.findall(r" T (\S+)", symbols)}
@@ -25,7 +21,7 @@ def declared_in_headers():
 @pytest.mark.native
 @pytest.mark.parametrize("version", ["12.9", "13.2"])
 def test_every_public_driver_function_is_wrapped_with_its_own_signature(machine, version):
-    folder = real_driver(version)
+    folder = toolkits.real_driver(version)
     names = sorted(name for name in exports(folder / "libcuda.so.1") if name.startswith("cu"))
     run = machine.run(machine.compile("sweep.c"), *names, LIBRARIES_FIRST=folder)
     assert run.status == 0, run.stdout[-300:]

@@ -2,20 +2,14 @@
 
 import os
 import shutil
-import subprocess
 
 import pytest
-from cases import EVERY_RUNTIME, RUNTIMES_12_AND_13
+from cases.case import EVERY_RUNTIME, RUNTIMES_12_AND_13
 from harness import programs, toolkits
-from harness.places import KIT
+from harness.places import KIT, SIMULATED
 from harness.programs import SHARED_12, SHARED_13, STATIC_11, STATIC_13
 
 pytestmark = pytest.mark.any_driver
-
-
-def strip(program):
-    subprocess.run(["strip", program], check=True)
-    return program
 
 
 def need_static_11(machine):
@@ -32,7 +26,7 @@ def test_unchecked_launch_is_seen(machine, runtime, stripped):
     if runtime == STATIC_11:
         need_static_11(machine)
     program = machine.build("wrong_arch.cu", runtime, "sm_{other}")
-    run = machine.run_unharmed(strip(program) if stripped else program)
+    run = machine.run_unharmed(toolkits.stripped(program) if stripped else program)
     print(run.stderr)
     (finding,) = run.findings
     assert (run.status, finding["diagnosis"], finding["library"]) == (0, "wrong-arch", str(program))
@@ -64,7 +58,7 @@ def test_nccl_probe_is_told_from_a_launch_in_a_stripped_program(machine, runtime
     program = machine.build(
         "uses_nccl.cu", runtime, "sm_{own}" if fits else "sm_{other}", parts=nccl
     )
-    run = machine.run_unharmed(strip(program))
+    run = machine.run_unharmed(toolkits.stripped(program))
     assert [finding["code"] for finding in run.held] == [209]
     assert run.diagnoses == ([] if fits else ["wrong-arch"])
     assert "nccl" not in run.stderr.replace("uses_nccl", "").replace(str(machine.folder), "")
@@ -98,3 +92,50 @@ def test_per_thread_streams(machine, runtime, source, targets):
 @pytest.mark.parametrize("runtime", RUNTIMES_12_AND_13, ids=str)
 def test_rdc_runs_from_the_ptx_of_its_objects(machine, runtime):
     machine.run_silent(machine.build("wrong_arch.cu", runtime, "-rdc=true sm_75 compute_75"))
+
+
+def test_deep_sees_what_static_runtime_11_keeps_to_itself(machine):
+    need_static_11(machine)
+    if not machine.simulated:
+        program = machine.build("wrong_arch.cu", STATIC_11, "sm_{other}")
+        run = machine.run_unharmed(program, GPUSHIM_DEEP=1)
+    else:
+        # A driver this old has no log. The stand-in for CUPTI is found because it is loaded.
+        cupti = SIMULATED / "libcupti.so.13"
+        program = machine.build("wrong_arch.cu", STATIC_11, "sm_{other}")
+        assert machine.run_unharmed(program, SIM_CUDA=12040).findings == []
+        run = machine.run_unharmed(program, SIM_CUDA=12040, GPUSHIM_DEEP=1, ALSO_PRELOAD=cupti)
+    print(run.stderr)
+    assert [(each["diagnosis"], each["code"]) for each in run.findings] == [("wrong-arch", 209)]
+
+
+def test_deep_gives_way_to_a_profiler(machine):
+    run = machine.run_unharmed(machine.build("profiler.c"), "--twice", "--fixed", GPUSHIM_DEEP=1)
+    assert (run.status, run.findings) == (0, [])
+    assert run.stderr.count("gpushim: GPUSHIM_DEEP: a profiler") == 1
+
+
+def test_deep_carries_on_behind_a_profiler(machine):
+    cupti = SIMULATED / "libcupti.so.13"
+    profiler = machine.compile("early_profiler.c", cupti, name="libearly.so")
+    run = machine.run_unharmed(
+        machine.build("start_cuda.cu"), GPUSHIM_DEEP=1, ALSO_PRELOAD=profiler
+    )
+    assert (run.status, run.findings) == (0, [])
+    assert run.stderr == "gpushim: GPUSHIM_DEEP: a profiler holds CUPTI. Carrying on without it\n"
+
+
+@pytest.mark.parametrize("runtime", [SHARED_13, SHARED_12], ids=str)
+def test_checked_launch_is_not_called_unchecked(machine, runtime):
+    run = machine.run_unharmed(machine.build("limits.cu", runtime), "block_too_big")
+    assert run.diagnoses == ["launch-config"]
+    assert "never checked" not in run.stderr
+
+
+@pytest.mark.real_gpu
+@pytest.mark.parametrize("runtime", [*RUNTIMES_12_AND_13, SHARED_11], ids=str)
+def test_device_link_without_the_arch(machine, runtime):
+    run = machine.run_unharmed(
+        machine.build("wrong_arch.cu", runtime, "-rdc=true sm_{own}", link_targets="sm_75")
+    )
+    print(run.stdout, run.stderr)

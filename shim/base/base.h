@@ -63,6 +63,10 @@ static inline bool contains(const char *string, const char *part) {
     return string && strstr(string, part);
 }
 
+static inline const char *plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
+
 static inline const char *file_name(const char *path) {
     const char *slash = path ? strrchr(path, '/') : NULL;
     return slash ? slash + 1 : path;

@@ -15,12 +15,22 @@ enum call_has {
     HAS_IMAGE = 64,
     HAS_SIZE = 128,
     HAS_HEIGHT = 256,
+    HAS_DEVICE = 512,
+    HAS_MEMORY = 1024,
+    HAS_SOURCE = 2048,
 };
 
 enum call_role {
     ROLE_OTHER,
     ROLE_LAUNCH,
+    ROLE_GRAPH_LAUNCH,
+    ROLE_SET_ATTRIBUTE, /* of a kernel */
     ROLE_RECORD_EVENT,
+    ROLE_NEW_CONTEXT,
+    ROLE_ENABLE_PEER,
+    ROLE_COPY, /* to `memory`, from `source` if it has one */
+    ROLE_FREE,
+    ROLE_SHARE,
     ROLE_VARIABLE, /* the name or host symbol is a variable's */
     /* Allocations come last. */
     ROLE_DEVICE_MEMORY,
@@ -28,21 +38,33 @@ enum call_role {
     ROLE_HOST_MEMORY,
 };
 
+/* Stream arguments up to this one are default streams: 0 and 1 the legacy one. Wrappers give this
+ * value for the 0 of a per-thread call. */
+#define PER_THREAD_STREAM 2
+
+struct dim {
+    unsigned x, y, z;
+};
+
 struct call {
     uint16_t api;
     uint16_t has; /* enum call_has */
     uint8_t role; /* enum call_role */
-    word context, stream, event, end_event, function, module, memory;
+    word context, stream, event, end_event, function, module, graph;
+    word memory, source;
     word link;          /* a CUlinkState, or the runtime's handle for a fatbin */
     word out, out_size; /* where results go */
-    int device, input_type;
+    int device, input_type, version, attribute, value;
     unsigned flags, option_count;
     word size, height, properties;
     word image, path, name;
     word options, option_values;
-    word config;      /* of a launch */
+    struct dim grid, block;
+    unsigned shared;
+    word parameters;  /* a kernel's */
+    word config;      /* of a launch, instead of its grid, block and shared memory */
     word host_symbol; /* a kernel or variable, by its host address */
-    /* Noted before a destroying call. */
+    /* Noted before a call that destroys or waits. */
     uint64_t began;
     uint32_t context_number;
 };

@@ -18,7 +18,7 @@ void json_close(struct text *json, char bracket) {
     text_append(json, &bracket, 1);
 }
 
-void json_string(struct text *json, const char *key, const char *value) {
+void json_text(struct text *json, const char *key, const char *value) {
     begin_value(json, key);
     if (!value) {
         text_add(json, "null");

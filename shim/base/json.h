@@ -7,7 +7,7 @@ void json_open(struct text *json, const char *key, char bracket);
 void json_close(struct text *json, char bracket);
 
 /* NULL becomes null, and invalid UTF-8 becomes U+FFFD. */
-void json_string(struct text *json, const char *key, const char *value);
+void json_text(struct text *json, const char *key, const char *value);
 void json_int(struct text *json, const char *key, int64_t value);
 void json_unsigned(struct text *json, const char *key, uint64_t value);
 void json_bool(struct text *json, const char *key, bool value);

@@ -104,6 +104,17 @@ const char *format(struct arena *arena, const char *pattern, ...) {
     return string;
 }
 
+void *arena_array(struct arena *arena, size_t count, size_t size) {
+    size_t padding = -(uintptr_t)arena->next % _Alignof(max_align_t);
+    if (padding + count * size > (size_t)(arena->end - arena->next)) {
+        arena->exhausted = true;
+        return NULL;
+    }
+    void *items = memset(arena->next + padding, 0, count * size);
+    arena->next += padding + count * size;
+    return items;
+}
+
 const char *copy_string(struct arena *arena, const char *string) {
     return string ? format(arena, "%s", string) : NULL;
 }
@@ -112,7 +123,7 @@ const char *copy_string(struct arena *arena, const char *string) {
 const char *format_bytes(struct arena *arena, uint64_t bytes) {
     static const char units[][4] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     if (bytes < KIB)
-        return format(arena, "%" PRIu64 " byte%s", bytes, bytes == 1 ? "" : "s");
+        return format(arena, "%" PRIu64 " byte%s", bytes, plural(bytes));
     size_t unit = 0;
     for (; bytes >= MIB; bytes >>= 10)
         unit++;

@@ -33,6 +33,9 @@ const char *format(struct arena *arena, const char *pattern, ...) PRINTF_LIKE(2,
 const char *format_list(struct arena *arena, const char *pattern, va_list arguments)
     PRINTF_LIKE(2, 0);
 
+/* `count` zeroed items, or NULL. */
+void *arena_array(struct arena *arena, size_t count, size_t size);
+
 /* A copy in the arena; NULL stays NULL. */
 const char *copy_string(struct arena *arena, const char *string);
 

@@ -1,13 +1,39 @@
-/* The subcommands. Each takes the arguments after its name and returns the exit status. */
+/* The subcommands, and what they share. */
 #pragma once
+
+#include <getopt.h>
+#include <stdio.h>
 
 #include "base/text.h"
 
 enum {
+    EXIT_PROBLEM = 1,
     EXIT_USAGE = 2,
 };
 
+/* Each takes its own name and then its arguments, and returns the exit status. */
+int command_run(int count, char **arguments);
+int command_report(int count, char **arguments);
+int command_inspect(int count, char **arguments);
+int command_doctor(int count, char **arguments);
 int command_explain(int count, char **arguments);
 
-/* Prints "gpushim: ..." to stderr, with control characters escaped, and returns EXIT_USAGE. */
-int usage_error(const char *pattern, ...) PRINTF_LIKE(1, 2);
+/* Lasts as long as the command. Loops work on a copy of it, which gives the space back. */
+extern struct arena *const command_arena;
+
+/* Prints "gpushim: ..." to stderr, with control characters escaped. Returns EXIT_USAGE. */
+int complain(const char *pattern, ...) PRINTF_LIKE(1, 2);
+
+/* Ends the command if `memory` is NULL. */
+void *must(void *memory);
+
+/* getopt_long. It answers --help and wrong usage by itself, and ends the command there. With
+ * `stops_early`, options end at the first other argument. */
+int next_option(int count, char **arguments, const struct option *options, bool stops_early,
+                const char *help);
+
+/* Coloured, if `stream` is a terminal. */
+void print_report(FILE *stream, const char *text);
+
+/* `string` with control characters escaped. */
+const char *printable(struct arena *arena, const char *string);

@@ -50,7 +50,7 @@ static int explain_code(int code) {
         printf("  %s\n", code_names[i].name);
     }
     if (!names)
-        return usage_error("%d is not a CUDA error code that this version knows", code);
+        return complain("%d is not a CUDA error code that this version knows", code);
 
     int causes = 0;
     for (size_t i = 0; i < COUNT_OF(explanations); i++) {
@@ -70,11 +70,11 @@ static int explain_code(int code) {
 }
 
 int command_explain(int count, char **arguments) {
-    if (count > 1)
-        return usage_error("explain takes one diagnosis or code, not %d", count);
-    if (!count || equals(arguments[0], "--help") || equals(arguments[0], "-h"))
+    if (count > 2)
+        return complain("explain takes one diagnosis or code, not %d", count - 1);
+    const char *wanted = arguments[1];
+    if (!wanted || equals(wanted, "--help") || equals(wanted, "-h"))
         return list_diagnoses();
-    const char *wanted = arguments[0];
     size_t digits = strspn(wanted, "0123456789");
     if (digits && digits < 9 && !wanted[digits])
         return explain_code((int)strtol(wanted, NULL, 10));
@@ -95,8 +95,7 @@ int command_explain(int count, char **arguments) {
             nearest = code_names[i].name;
     }
     if (name_distance(wanted, nearest) <= 1 + strlen(wanted) / 3)
-        return usage_error("`%.200s` is no diagnosis or error code; did you mean %s?", wanted,
-                           nearest);
-    return usage_error("`%.200s` is no diagnosis or error code; `gpushim explain` lists them",
-                       wanted);
+        return complain("`%.200s` is no diagnosis or error code; did you mean %s?", wanted,
+                        nearest);
+    return complain("`%.200s` is no diagnosis or error code; `gpushim explain` lists them", wanted);
 }

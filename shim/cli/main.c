@@ -9,27 +9,19 @@ static const struct command {
     const char *name, *arguments, *purpose;
     int (*run)(int count, char **arguments);
 } commands[] = {
+    {"run", "[OPTION]... -- COMMAND...",
+     "run a program, suite or job, and end with the causes of its CUDA failures", command_run},
+    {"report", "[--markdown] LOG...", "merge JSON logs into the same summary", command_report},
+    {"inspect", "[OPTION]... PATH...", "tell which GPUs a program, library or wheel runs on",
+     command_inspect},
+    {"doctor", "[--json]", "check this machine's GPUs, driver and toolkits", command_doctor},
     {"explain", "[DIAGNOSIS|CODE]", "the long form of a diagnosis or a CUDA error code",
      command_explain},
 };
 
-int usage_error(const char *pattern, ...) {
-    char space[16 * KIB];
-    struct arena arena = {space, space + sizeof space, false};
-    struct text line = text_new(&arena);
-    va_list arguments;
-    va_start(arguments, pattern);
-    text_add_printable(&line, format_list(&arena, pattern, arguments));
-    va_end(arguments);
-    fprintf(stderr, "gpushim: %s\n", line.data);
-    return EXIT_USAGE;
-}
-
 static void print_help(FILE *stream) {
     fputs("Usage: gpushim COMMAND [ARGUMENT]...\n"
           "Explains why CUDA calls fail.\n\n"
-          "To watch a program:\n"
-          "  LD_PRELOAD=/path/to/libgpushim.so ./app\n\n"
           "Commands:\n",
           stream);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
@@ -38,6 +30,7 @@ static void print_help(FILE *stream) {
     fputs("\nOptions:\n"
           "  -h, --help     show this help\n"
           "  -V, --version  show the version\n\n"
+          "Each command has a --help of its own.\n"
           "See gpushim(1), libgpushim(7) and gpushim-diagnoses(7).\n",
           stream);
 }
@@ -57,11 +50,11 @@ static int dispatch(int count, char **arguments) {
         if (name_distance(name, each->name) < name_distance(name, nearest->name))
             nearest = each;
     if (equals(name, nearest->name))
-        return nearest->run(count - 1, arguments + 1);
+        return nearest->run(count, arguments);
     if (name_distance(name, nearest->name) <= 2)
-        return usage_error("no command is called `%.200s`; did you mean %s?", name, nearest->name);
-    return usage_error("no %s is called `%.200s`; see gpushim --help",
-                       *name == '-' ? "option" : "command", name);
+        return complain("no command is called `%.200s`; did you mean %s?", name, nearest->name);
+    return complain("no %s is called `%.200s`; see gpushim --help",
+                    *name == '-' ? "option" : "command", name);
 }
 
 int main(int count, char **arguments) {
@@ -71,6 +64,6 @@ int main(int count, char **arguments) {
     }
     int status = dispatch(count - 1, arguments + 1);
     if (fflush(stdout) || ferror(stdout))
-        return usage_error("cannot write the output: %s", strerror(errno));
+        return complain("cannot write the output: %s", strerror(errno));
     return status;
 }

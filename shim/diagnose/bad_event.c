@@ -7,7 +7,7 @@ static bool blame(const struct facts *facts, struct finding *finding, const char
     const char *subject = timing ? format(finding->arena, "the %s event", key) : "the event";
     if (event->state == HANDLE_NULL) {
         finding_begin(finding, DIAGNOSIS_BAD_EVENT, "%s is NULL", subject);
-        cause_at(finding, stack_top(&facts->stack));
+        cause_at_call(finding, facts);
         finding_fix(finding, "create the event first, and check that creating it succeeded");
         return true;
     }
@@ -16,8 +16,7 @@ static bool blame(const struct facts *facts, struct finding *finding, const char
     if (event->record.flags & HANDLE_TIMING_DISABLED) {
         finding_begin(finding, DIAGNOSIS_BAD_EVENT, "%s was created with timing disabled", subject);
         finding_fix(finding, "create it without %s",
-                    starts_with(facts->call, "cuda") ? "cudaEventDisableTiming"
-                                                     : "CU_EVENT_DISABLE_TIMING");
+                    in_callers_api(facts, "cudaEventDisableTiming", "CU_EVENT_DISABLE_TIMING"));
     } else if (event->never_recorded) {
         finding_begin(finding, DIAGNOSIS_BAD_EVENT, "%s has never been recorded", subject);
         finding_fix(finding,
@@ -26,7 +25,7 @@ static bool blame(const struct facts *facts, struct finding *finding, const char
         return false;
     }
     finding_cause(finding, "%s", finding->summary);
-    cause_at(finding, event->created.has_frame ? &event->created.frame : NULL);
+    cause_at_place(finding, &event->created);
     describe_handle(finding, facts, key, event);
     describe_earlier(finding, facts);
     return true;

@@ -68,7 +68,7 @@ bool diagnose_bad_image(const struct facts *facts, struct finding *finding) {
                       found->file_error);
         finding_cause(finding, "%s", found->path);
         json_open(&finding->evidence, "image", '{');
-        json_string(&finding->evidence, "path", found->path);
+        json_text(&finding->evidence, "path", found->path);
         json_close(&finding->evidence, '}');
         finding_fix(finding, "pass the path of a readable cubin, fatbin or PTX file%s",
                     *found->path == '/' ? "" : "; this one is relative to the working folder");
@@ -106,7 +106,7 @@ bool diagnose_rejected_image(const struct facts *facts, struct finding *finding)
     if (found->jit_message)
         finding_lines(finding, "jit", "jit_message", found->jit_message);
     else
-        finding_lines(finding, "log", "driver_log", facts->driver_log);
+        finding_lines(finding, "log", NULL, facts->driver_log);
     if (facts->code == CODE_INVALID_IMAGE) {
         finding_fix(finding, "%s", damage_of(&found->image).fix);
         return true;

@@ -30,7 +30,7 @@ static void describe_pair(struct finding *finding, const struct facts *facts,
     describe_context_origin(finding, facts, "context", &handle->owner);
     describe_context_origin(finding, facts, handle->owner.created.call ? "" : "context", other);
     finding_cause(finding, "%s %d %d", handle_noun(handle), a->kind, other->record.kind);
-    cause_at(finding, handle->created.has_frame ? &handle->created.frame : NULL);
+    cause_at_place(finding, &handle->created);
 }
 
 static void describe_target(struct finding *finding, const struct facts *facts) {
@@ -168,7 +168,7 @@ bool diagnose_no_context(const struct facts *facts, struct finding *finding) {
     bool had_one = facts->lost_at.call != NULL;
     finding_begin(finding, DIAGNOSIS_NO_CONTEXT, "no context is current on this thread%s",
                   had_one ? " any more" : "");
-    cause_at(finding, facts->lost_at.has_frame ? &facts->lost_at.frame : NULL);
+    cause_at_place(finding, &facts->lost_at);
     if (had_one) {
         finding_row(finding, "before", "%s was current,", context_text(arena, &facts->lost));
         finding_row(finding, "", "until %s%s", facts->lost_at.call,

@@ -22,6 +22,18 @@ const char *context_text(struct arena *arena, const struct context_facts *contex
 /* "event", "stream", ... */
 const char *handle_noun(const struct handle_facts *handle);
 
+/* "cudaFree at main app.cu:12" */
+const char *call_text(struct arena *arena, const struct facts *facts, const struct place *place);
+/* "4.00 KiB from cudaMalloc at main app.cu:9" */
+const char *block_text(struct arena *arena, const struct facts *facts,
+                       const struct pointer_facts *pointer);
+
+/* Into an object that is open. */
+void target_fields_json(struct text *json, const struct target *target);
+void gpu_json(struct text *json, const char *key, const struct gpu *gpu);
+/* Nothing if `version` is 0. */
+void driver_json(struct text *json, const char *release, int version);
+void pointer_json(struct text *json, const char *key, const struct pointer_facts *pointer);
 void place_json(struct text *json, const char *key, const struct place *place);
 void context_json(struct text *json, const char *key, const struct context_facts *context);
 
@@ -35,7 +47,16 @@ void describe_handle(struct finding *finding, const struct facts *facts, const c
 /* Where the context was made. */
 void describe_context_origin(struct finding *finding, const struct facts *facts, const char *label,
                              const struct context_facts *context);
+/* Where CUDA was started, if that is not the failing call. */
+void describe_start(struct finding *finding, const struct facts *facts);
+void describe_other_users(struct finding *finding, const struct facts *facts);
 void describe_earlier(struct finding *finding, const struct facts *facts);
 
 /* Makes the cause depend on a place in the program. */
 void cause_at(struct finding *finding, const struct frame *frame);
+void cause_at_place(struct finding *finding, const struct place *place);
+/* The same for the failing call. */
+void cause_at_call(struct finding *finding, const struct facts *facts);
+
+/* The name that a function has in the API that the program uses. */
+const char *in_callers_api(const struct facts *facts, const char *runtime, const char *driver);

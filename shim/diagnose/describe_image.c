@@ -86,8 +86,15 @@ static const char *reason(struct arena *arena, const struct facts *facts, int in
     }
 }
 
-static void describe_targets(struct finding *finding, const struct facts *facts) {
+void target_fields_json(struct text *json, const struct target *target) {
     static const char kinds[][8] = {"cubin", "ptx", "lto-ir", "unknown"};
+    json_text(json, "target", target_name(json->arena, target));
+    json_text(json, "kind", kinds[target->kind]);
+    if (target->kind == TARGET_PTX)
+        json_text(json, "ptx_version", dotted(json->arena, target->ptx_version));
+}
+
+static void describe_targets(struct finding *finding, const struct facts *facts) {
     struct arena *arena = finding->arena;
     struct text *json = &finding->evidence;
     const struct image *image = &facts->image.image;
@@ -106,13 +113,10 @@ static void describe_targets(struct finding *finding, const struct facts *facts)
                     kind_width, kind_text(arena, target),
                     plain ? "" : "no: ", reason(arena, facts, i));
         json_open(json, NULL, '{');
-        json_string(json, "target", target_name(arena, target));
-        json_string(json, "kind", kinds[target->kind]);
-        if (target->kind == TARGET_PTX)
-            json_string(json, "ptx_version", dotted(arena, target->ptx_version));
+        target_fields_json(json, target);
         json_bool(json, "unlinked", target->unlinked);
         json_bool(json, "fits", fit == FIT_YES);
-        json_string(json, "reason", reason(arena, facts, i));
+        json_text(json, "reason", reason(arena, facts, i));
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -129,7 +133,7 @@ static void list_kernels(struct finding *finding, const struct symbol_list *symb
         if (symbol_kind(name) != SYMBOL_KERNEL || count++ >= MOST_LISTED_KERNELS)
             continue;
         text_join(&list, ", ", quoted_symbol(finding->arena, name));
-        json_string(&finding->evidence, NULL, name);
+        json_text(&finding->evidence, NULL, name);
     }
     json_close(&finding->evidence, ']');
     if (count > MOST_LISTED_KERNELS)
@@ -162,9 +166,9 @@ void describe_image(struct finding *finding, const struct facts *facts) {
     finding->library = found->path;
 
     json_open(json, "image", '{');
-    json_string(json, "path", found->path);
-    json_string(json, "format", format_name(image->format));
-    json_string(json, "toolkit", toolkit);
+    json_text(json, "path", found->path);
+    json_text(json, "format", format_name(image->format));
+    json_text(json, "toolkit", toolkit);
     json_bool(json, "rdc", image->separately_compiled);
     if (!found->from_runtime)
         place_json(json, "loaded", &found->loaded);

@@ -5,14 +5,22 @@
 #include "base/call.h"
 #include "diagnose/stack.h"
 #include "image/fit.h"
+#include "state/captures.h"
 #include "state/contexts.h"
 #include "state/handles.h"
 #include "system/driver.h"
+#include "system/host.h"
+#include "system/libraries.h"
+#include "system/nvml.h"
 
 enum moment {
     MOMENT_CALL_FAILED,
     MOMENT_BEFORE_CALL,  /* it was given a handle that is known to be dead */
     MOMENT_PRIVATE_LOAD, /* the driver's log shows that runtime 11 could not load code */
+    MOMENT_AFTER_LAUNCH, /* GPUSHIM_SYNC waited for it, and met a fault */
+    MOMENT_STALE_CHECK,  /* cudaGetLastError fetched what an earlier call left behind */
+    MOMENT_NO_CALL,      /* the driver is missing or too old, and no call that we see says so */
+    MOMENT_PROFILER,     /* the call and its code are CUPTI's */
 };
 
 struct place {
@@ -63,25 +71,121 @@ struct image_facts {
     const char *jit_message;
 };
 
+struct holder {
+    struct place place;
+    uint64_t bytes, blocks;
+};
+
 struct memory_facts {
     bool known;
     uint64_t free, total; /* on the device */
     uint64_t host_total;
     bool shareable;        /* cuMemCreate was asked for a handle that other processes can open */
     uint64_t held, blocks; /* of the kind asked for, by this process */
+    int holder_count;
+    struct holder holders[3]; /* the largest */
+    struct gpu_usage usage;
+    uint64_t address_limit, address_space;
+    bool has_shadow_gap;
+};
+
+enum pointer_kind {
+    POINTER_ABSENT,
+    POINTER_NULL,
+    POINTER_IN_BLOCK,
+    POINTER_FREED,
+    POINTER_UNSEEN, /* the driver knows it, but its allocation was not seen */
+    POINTER_HOST,   /* ordinary memory of this process */
+    POINTER_NOWHERE,
+};
+
+struct pointer_facts {
+    enum pointer_kind kind;
+    word address;
+    struct handle block;
+    struct place allocated, freed;
+    bool freed_with_context;
+    bool out_of_reach; /* it is on another device, to which this one has no access */
+};
+
+struct launch_facts {
+    struct dim grid, block, cluster; /* `cluster` is zero if there is none */
+    unsigned shared;
+    /* The device's limits. */
+    struct dim most_grid, most_block;
+    unsigned most_threads, most_registers, most_shared, most_shared_with_opt_in;
+    unsigned processors, threads_per_processor;
+    /* The kernel's needs and limits. */
+    bool kernel_is_known, allows_large_clusters;
+    unsigned kernel_threads, registers, static_shared, allowed_shared, stack;
+    unsigned blocks_per_processor;
+};
+
+struct suspect {
+    word what;
+    const char *kernel; /* mangled */
+    const char *library;
+    struct place graph; /* where it was instantiated, if it is one */
+    uint64_t count, epoch;
+    const char *test;         /* that launched it last */
+    bool lacks_specific_code; /* its image has no `a` target for this GPU */
+};
+
+struct argument {
+    int number;     /* from 1 */
+    bool is_inside; /* a struct */
+    struct pointer_facts pointer;
+};
+
+struct fault_facts {
+    int suspect_count;
+    struct suspect suspects[64]; /* the latest last */
+    bool complete;
+    uint64_t first_epoch, last_epoch;
+    const char *test; /* if one launched them all */
+    int argument_count;
+    struct argument arguments[32];
+};
+
+struct capture_facts {
+    struct capture record;
+    struct place begun, broken;
+    int fork_count; /* the side streams that may not have been joined */
+    bool forks_are_certain;
+    struct place created[4], forked[4];
+};
+
+struct start_facts {
+    bool failed;
+    struct place place;          /* of the first cuInit */
+    int pid;                     /* of the process that made it, if that is another */
+    const char *visible_devices; /* CUDA_VISIBLE_DEVICES then */
+    const char *visible_devices_now;
+    bool outdated; /* the two differ */
+    int runtime_major;
+    const char *libcuda; /* the loaded one */
+    const char *found_by;
+    struct library_list others; /* that the loader could have taken */
+    const char *other_releases[8];
+    int compute_mode;
+    const char *injection; /* a tool that the driver was told to load */
+    struct host host;
 };
 
 struct facts {
     enum moment moment;
     struct call arguments;
-    const char *call;        /* as the program wrote it */
-    const char *driver_call; /* the driver's symbol; NULL if the runtime failed by itself */
-    bool through_shared_runtime;
-    int code; /* the one that the program gets, or NO_CODE */
+    const char *call;         /* as the program wrote it */
+    const char *driver_call;  /* the driver's symbol; NULL if the runtime failed by itself */
+    const char *runtime_call; /* the runtime's symbol; NULL if its calls are out of sight */
+    int code;                 /* the one that the program gets, or NO_CODE */
     struct stack stack;
+    struct python_stack python;
     int thread;
+    const char *command; /* this process's, quoted for a shell */
     const char *driver_log;
-    const char *earlier; /* the last failure reported before this one */
+    const char *earlier;        /* the last failure reported before this one */
+    struct place earlier_place; /* of the call that left the error, or that holds CUPTI */
 
     bool init_was_called, initialized, loads_eagerly;
     int driver_version;
@@ -107,5 +211,10 @@ struct facts {
     bool symbol_is_variable;
     struct image_facts image;
     struct memory_facts memory;
+    struct pointer_facts pointer, source;
+    struct launch_facts launch;
+    struct fault_facts fault;
+    struct capture_facts capture;
+    struct start_facts start;
     int failed_allocations; /* in a row on this thread, none smaller than the one before */
 };

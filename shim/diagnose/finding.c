@@ -36,17 +36,19 @@ void finding_lines(struct finding *finding, const char *label, const char *key, 
         MOST_SHOWN = 8,
     };
     int count = 0;
-    json_open(&finding->evidence, key, '[');
+    struct text unused = text_new(finding->arena);
+    struct text *json = key ? &finding->evidence : &unused;
+    json_open(json, key, '[');
     for (const char *at = lines ? lines : ""; *(at += strspn(at, "\n")); count++) {
         size_t length = strcspn(at, "\n");
         const char *line = format(finding->arena, "%.*s", (int)length, at);
-        json_string(&finding->evidence, NULL, line);
-        if (count < MOST_SHOWN)
+        json_text(json, NULL, line);
+        if (label && count < MOST_SHOWN)
             finding_row(finding, count ? "" : label, "%s", line);
         at += length;
     }
-    json_close(&finding->evidence, ']');
-    if (count > MOST_SHOWN)
+    json_close(json, ']');
+    if (label && count > MOST_SHOWN)
         finding_row(finding, "", "and %d more lines", count - MOST_SHOWN);
 }
 

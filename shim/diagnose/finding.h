@@ -19,6 +19,22 @@
     X(BAD_EVENT, "bad-event")                                                                      \
     X(OUT_OF_MEMORY, "out-of-memory")                                                              \
     X(BAD_SIZE, "bad-size")                                                                        \
+    X(BAD_POINTER, "bad-pointer")                                                                  \
+    X(LAUNCH_CONFIG, "launch-config")                                                              \
+    X(DEVICE_FAULT, "device-fault")                                                                \
+    X(STALE_ERROR, "stale-error")                                                                  \
+    X(CAPTURE_BROKEN, "capture-broken")                                                            \
+    X(PEER_ACCESS, "peer-access")                                                                  \
+    X(BAD_DEVICE, "bad-device")                                                                    \
+    X(NO_DEVICE, "no-device")                                                                      \
+    X(DEVICE_UNAVAILABLE, "device-unavailable")                                                    \
+    X(NO_DRIVER, "no-driver")                                                                      \
+    X(STUB_DRIVER, "stub-driver")                                                                  \
+    X(DRIVER_TOO_OLD, "driver-too-old")                                                            \
+    X(DRIVER_MISMATCH, "driver-mismatch")                                                          \
+    X(FORK_AFTER_INIT, "fork-after-init")                                                          \
+    X(PROFILER_DENIED, "profiler-denied")                                                          \
+    X(TOOLCHAIN_CRASH, "toolchain-crash")                                                          \
     X(UNEXPLAINED, "unexplained")
 
 enum diagnosis {
@@ -52,8 +68,10 @@ struct finding {
 
     const char *call, *driver_call;
     int code;
-    const char *call_text; /* what became of the call; NULL if there was none */
+    const char *call_text;    /* what became of the call; NULL if there was none */
+    bool result_is_discarded; /* by <<<>>>, so that only a check can fetch it */
     const struct stack *stack;
+    const struct python_stack *python;
     int thread;
     const char *library; /* whose code is at fault; may be NULL */
     const char *kernel;  /* mangled; may be NULL */
@@ -74,7 +92,7 @@ void finding_cause(struct finding *finding, const char *pattern, ...) PRINTF_LIK
 void finding_row(struct finding *finding, const char *label, const char *pattern, ...)
     PRINTF_LIKE(3, 4);
 
-/* A row of several lines, and a JSON array of them under `key`. `lines` may be NULL. */
+/* A row of several lines, and a JSON array of them under `key`. Any of the three may be NULL. */
 void finding_lines(struct finding *finding, const char *label, const char *key, const char *lines);
 
 /* Fixes are alternatives, best first. A command belongs to the fix before it. */

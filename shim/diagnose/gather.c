@@ -4,8 +4,8 @@
 #include "base/codes.h"
 #include "state/bindings.h"
 #include "state/graveyard.h"
+#include "state/start.h"
 #include "system/driver_log.h"
-#include "system/memory.h"
 #include "system/process.h"
 
 void gather_stack(struct arena *arena, const struct location *locations, int count,
@@ -81,14 +81,11 @@ static void gather_contexts(struct arena *arena, struct facts *facts) {
 static struct handle_facts gather_handle(struct arena *arena, const struct facts *facts,
                                          enum call_has argument, enum handle_kind kind,
                                          word value) {
-    enum {
-        LAST_DEFAULT_STREAM = 2, /* 1 is the legacy stream, 2 the per-thread one */
-    };
     struct handle_facts handle = {.state = HANDLE_UNSEEN};
     struct grave grave;
     if (!(facts->arguments.has & argument)) {
         handle.state = HANDLE_ABSENT;
-    } else if (value <= (kind == HANDLE_STREAM ? LAST_DEFAULT_STREAM : 0)) {
+    } else if (value <= (kind == HANDLE_STREAM ? PER_THREAD_STREAM : 0)) {
         handle.state = HANDLE_NULL;
     } else if (handles_find(kind, value, arena, &handle.record)) {
         handle.state = HANDLE_LIVING;
@@ -133,60 +130,44 @@ static void gather_handles(struct arena *arena, struct facts *facts) {
         facts->gpu = facts->stream.owner.gpu;
     else if (facts->module.owner.gpu)
         facts->gpu = facts->module.owner.gpu;
-}
-
-static void count_block(const struct handle *handle, void *context) {
-    struct facts *facts = context;
-    bool wanted_host = facts->arguments.role == ROLE_HOST_MEMORY;
-    if (handle->kind != HANDLE_MEMORY || (handle->flags == HANDLE_HOST_MEMORY) != wanted_host)
-        return;
-    if (wanted_host || (facts->gpu && handle->device == facts->gpu->ordinal)) {
-        facts->memory.held += handle->size;
-        facts->memory.blocks++;
-    }
-}
-
-static void gather_memory(struct facts *facts) {
-    struct memory_facts *memory = &facts->memory;
-    int properties[2]; /* CUmemAllocationProp's type and requestedHandleTypes */
-    memory->shareable =
-        memory_copy(properties, (const void *)facts->arguments.properties, sizeof properties) &&
-        properties[1];
-    memory->host_total = process_host_memory();
-    if (facts->gpu == facts->current.gpu || !facts->current.gpu)
-        memory->known = driver_memory(&memory->free, &memory->total);
-    if (!memory->known && facts->gpu)
-        memory->total = facts->gpu->memory;
-    handles_visit(count_block, facts);
+    else if (call->has & HAS_DEVICE && call->role != ROLE_ENABLE_PEER &&
+             gpu_of(facts, call->device))
+        facts->gpu = gpu_of(facts, call->device);
 }
 
 static void gather_call(struct arena *arena, const struct failure *failure, struct facts *facts) {
-    struct location locations[COUNT_OF(failure->addresses)];
-    for (int i = 0; i < failure->depth; i++)
-        locations[i] = objects_locate(failure->addresses[i]);
-    gather_stack(arena, locations, failure->depth, &facts->stack);
-
-    const struct call *outer = failure->runtime ? failure->runtime : failure->driver;
-    facts->arguments = failure->driver ? *failure->driver : *outer;
-    facts->arguments.host_symbol = outer->host_symbol;
-    facts->symbol_is_variable = outer->role == ROLE_VARIABLE;
-    facts->driver_call = failure->driver ? api_names[failure->driver->api] : NULL;
-    facts->call =
-        facts->stack.call ? facts->stack.call : api_public_name(arena, api_names[outer->api]);
-    facts->through_shared_runtime = failure->runtime != NULL;
+    struct location found[COUNT_OF(failure->addresses)];
+    const struct location *locations = found;
+    int depth = failure->at ? sites_get(failure->at->site, &locations) : failure->depth;
+    for (int i = 0; !failure->at && i < depth; i++)
+        found[i] = objects_locate(failure->addresses[i]);
+    gather_stack(arena, locations, depth, &facts->stack);
+    if (!failure->at)
+        python_stack(arena, &facts->python);
     facts->moment = failure->moment;
     facts->code = failure->code;
     facts->thread = failure->thread;
-    facts->init_was_called = failure->init_was_called;
+    facts->earlier_place = gather_place(arena, failure->earlier);
+
+    const struct call *outer = failure->runtime ? failure->runtime : failure->driver;
+    facts->call = facts->stack.call ? facts->stack.call
+                  : outer           ? api_public_name(arena, api_names[outer->api])
+                                    : failure->name;
+    if (!outer)
+        return;
+    facts->arguments = failure->driver ? *failure->driver : *outer;
+    facts->arguments.host_symbol = outer->host_symbol;
+    facts->symbol_is_variable =
+        outer->role == ROLE_VARIABLE || facts->arguments.role == ROLE_VARIABLE;
+    facts->driver_call = failure->driver ? api_names[failure->driver->api] : NULL;
+    facts->runtime_call = failure->runtime ? api_names[outer->api] : NULL;
 }
 
-void gather(struct arena *arena, const struct failure *failure, struct facts *facts) {
-    /* First, before our own questions add to it. */
-    facts->driver_log = driver_log_recent(arena);
-    gather_call(arena, failure, facts);
-
+static void gather_surroundings(struct arena *arena, struct facts *facts) {
+    facts->command = process_command(arena);
     facts->driver_version = driver_version();
-    facts->driver_release = driver_release(arena);
+    facts->driver_release = libcuda_release(arena, driver_path(arena));
+    facts->init_was_called = start_get() != NULL;
     facts->initialized = facts->init_was_called && driver_is_initialized();
     facts->force_jit_variable = process_force_jit_variable();
     facts->disable_jit_variable = process_disable_jit_variable();
@@ -195,9 +176,21 @@ void gather(struct arena *arena, const struct failure *failure, struct facts *fa
         facts->loads_eagerly = driver_loads_eagerly();
         gather_contexts(arena, facts);
     }
+}
+
+void gather(struct arena *arena, const struct failure *failure, struct facts *facts) {
+    /* First, before our own questions add to it. */
+    facts->driver_log = failure->at ? NULL : driver_log_recent(arena);
+    gather_call(arena, failure, facts);
+    gather_surroundings(arena, facts);
     gather_handles(arena, facts);
-    if (facts->arguments.role >= ROLE_DEVICE_MEMORY)
-        gather_memory(facts);
+    gather_start(arena, facts);
+    if (facts->moment == MOMENT_STALE_CHECK || facts->moment == MOMENT_PROFILER)
+        return;
+    gather_memory(arena, facts);
+    gather_launch(facts);
+    gather_fault(arena, failure, facts);
+    gather_capture(arena, facts);
     gather_image(arena, facts);
     stack_skip_kernel_stub(&facts->stack, arena, facts->symbol);
 }

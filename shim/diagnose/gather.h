@@ -5,13 +5,23 @@
 #include "diagnose/facts.h"
 #include "state/sites.h"
 
+/* The sizes of a kernel's parameters. */
+struct parameter_layout {
+    size_t count;
+    size_t sizes[128];
+};
+
 struct failure {
     enum moment moment;
     const struct call *driver;  /* NULL if the runtime failed by itself */
     const struct call *runtime; /* NULL unless a shared runtime was called */
+    const char *name;           /* of the call, if it is neither's */
+    const struct origin *at;    /* where it happened, if that is not here and now */
+    struct origin earlier;      /* see facts.earlier_place */
+    uint16_t earlier_entry;
+    const struct parameter_layout *layout; /* of a launch under GPUSHIM_SYNC */
     int code;
     int thread;
-    bool init_was_called;
     int depth;
     uintptr_t addresses[40];
 };
@@ -20,8 +30,20 @@ struct failure {
 void gather(struct arena *arena, const struct failure *failure, struct facts *facts);
 void facts_release(struct facts *facts);
 
+/* What is too slow to ask for a finding that may never be shown. */
+void gather_other_users(struct arena *arena, struct facts *facts);
+
+/* The machine and its driver files. Needs no CUDA. */
+void gather_installation(struct arena *arena, const char *libcuda, struct facts *facts);
+
 /* Between the gather files. */
 void gather_stack(struct arena *arena, const struct location *locations, int count,
                   struct stack *stack);
 struct place gather_place(struct arena *arena, struct origin origin);
 void gather_image(struct arena *arena, struct facts *facts);
+void gather_memory(struct arena *arena, struct facts *facts);
+struct pointer_facts gather_pointer(struct arena *arena, const struct facts *facts, word address);
+void gather_launch(struct facts *facts);
+void gather_fault(struct arena *arena, const struct failure *failure, struct facts *facts);
+void gather_capture(struct arena *arena, struct facts *facts);
+void gather_start(struct arena *arena, struct facts *facts);

@@ -225,8 +225,10 @@ static void find_image(struct search *search) {
     }
     take_log(search, program_error_log(call));
 
-    if (facts->moment == MOMENT_PRIVATE_LOAD)
-        look_at_library(search, facts->stack.count ? facts->stack.frames[0].object : NULL, true);
+    /* A static runtime says only where it is, and under CUPTI which host function it was given. */
+    if (facts->moment == MOMENT_PRIVATE_LOAD ||
+        (call->host_symbol && !registered.wrapper && !recorded && !(call->has & HAS_IMAGE)))
+        look_at_library(search, facts->stack.runtime_object, true);
     else if (registered.wrapper && !(registered.ambiguous && recorded))
         from_pointer(search, registered.wrapper, 0);
     else if (call->has & HAS_IMAGE)
@@ -253,11 +255,29 @@ static void judge(struct facts *facts) {
         found->verdict.outcome = OUTCOME_CANNOT_TELL;
 }
 
+/* nvcc gives the function that launches a kernel the kernel's own name. */
+static const char *kernel_of_host_function(struct arena *arena, word address) {
+    struct registered_symbol registered;
+    struct frame frames[8];
+    if (registrations_find(address, arena, &registered))
+        return registered.name;
+    struct location location = objects_locate(address);
+    const struct object *object = objects_get(location);
+    if (!object)
+        return NULL;
+    int count = symbolize(arena, object->path, object->identity, location.offset + 1U, frames,
+                          COUNT_OF(frames));
+    return frames[count - 1].symbol;
+}
+
 void gather_image(struct arena *arena, struct facts *facts) {
     struct search search = {arena, facts, &facts->image};
     const struct call *call = &facts->arguments;
     facts->symbol = call->name ? copy_string(arena, memory_string((const char *)call->name))
                                : facts->function.record.name;
+    if (!facts->symbol && call->role == ROLE_LAUNCH && call->host_symbol &&
+        !code_concerns_image(facts->code))
+        facts->symbol = kernel_of_host_function(arena, call->host_symbol);
     /* Runtime 11 passes on the NULL module that a failed load left it with. */
     bool null_module = facts->module.state == HANDLE_NULL && call->host_symbol;
     if (!code_concerns_image(facts->code) && facts->moment != MOMENT_PRIVATE_LOAD && !null_module)

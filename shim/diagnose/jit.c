@@ -20,7 +20,7 @@ static void jit_setting(const struct facts *facts, struct finding *finding, cons
                   image_subject(finding->arena, facts), effect);
     finding_cause(finding, "%s", variable);
     describe(finding, facts);
-    json_string(&finding->evidence, "variable", variable);
+    json_text(&finding->evidence, "variable", variable);
     finding_fix(finding, "run without that variable");
     finding_command(finding, "shell", "unset %s", variable);
 }

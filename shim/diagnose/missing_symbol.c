@@ -82,7 +82,7 @@ bool diagnose_missing_symbol(const struct facts *facts, struct finding *finding)
                   facts->symbol);
     finding_cause(finding, "%s", finding->summary);
     describe_image(finding, facts);
-    json_string(&finding->evidence, "symbol", facts->symbol);
+    json_text(&finding->evidence, "symbol", facts->symbol);
     json_open(&finding->evidence, "nearest", '[');
     for (int i = 0; i < count; i++) {
         const char *name = nearest[i].name;
@@ -90,7 +90,7 @@ bool diagnose_missing_symbol(const struct facts *facts, struct finding *finding)
         finding_row(finding, i ? "" : "nearest", "%s (%s%s%s)", name, kind,
                     starts_with(name, "_Z") ? " " : "",
                     starts_with(name, "_Z") ? quoted_symbol(arena, name) : "");
-        json_string(&finding->evidence, NULL, name);
+        json_text(&finding->evidence, NULL, name);
     }
     json_close(&finding->evidence, ']');
     if (!count && found->symbols.complete)

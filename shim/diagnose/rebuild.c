@@ -47,17 +47,6 @@ static struct image wanted_targets(const struct facts *facts) {
     return wanted;
 }
 
-static const char *cmake_list(struct arena *arena, const struct image *wanted) {
-    struct text list = text_new(arena);
-    for (int i = 0; i < wanted->target_count; i++) {
-        const struct target *target = &wanted->targets[i];
-        text_join(&list, ";",
-                  format(arena, "%d%.1s-%s", target->arch, &target->suffix,
-                         target->kind == TARGET_PTX ? "virtual" : "real"));
-    }
-    return list.data;
-}
-
 /* PyTorch has no spelling for `f` targets or for PTX alone. */
 static const char *pytorch_list(struct arena *arena, const struct image *wanted) {
     struct image merged = {0};
@@ -80,14 +69,76 @@ static const char *pytorch_list(struct arena *arena, const struct image *wanted)
     return list.data;
 }
 
+/* Each target as `pattern`, in which # stands for "90a" and . for "9.0". */
+static const char *list_of(struct arena *arena, const struct image *wanted, const char *separator,
+                           const char *machine_code, const char *ptx) {
+    struct text list = text_new(arena);
+    for (const struct target *target = wanted->targets;
+         target < wanted->targets + wanted->target_count; target++) {
+        const char *pattern = target->kind == TARGET_PTX ? ptx : machine_code;
+        if (pattern && list.length)
+            text_add(&list, "%s", separator);
+        for (; pattern && *pattern; pattern++) {
+            if (*pattern == '#')
+                text_add(&list, "%d%.1s", target->arch, &target->suffix);
+            else if (*pattern == '.')
+                text_add(&list, "%s", dotted(arena, target->arch));
+            else
+                text_append(&list, pattern, 1);
+        }
+    }
+    return list.data;
+}
+
+/* Projects with a setting of their own, known by their library's path or their kernels' names. */
+static const struct project {
+    const char *name, *path, *symbol;
+    const char *before, *separator, *machine_code, *ptx;
+} projects[] = {
+    /* clang-format off */
+    {"llama.cpp", "/libggml", NULL, "-DGGML_CUDA=ON -DCMAKE_CUDA_ARCHITECTURES=", ";", "#-real", "#-virtual"},
+    {"OpenCV", "/libopencv_", "_ZN2cv", "-D CUDA_ARCH_BIN=", ";", ".", NULL},
+    {"NCCL", "/libnccl", "ncclDev", "NVCC_GENCODE=", " ", "-gencode=arch=compute_#,code=sm_#",
+        "-gencode=arch=compute_#,code=compute_#"},
+    {"flash-attention", "/flash_attn", NULL, "FLASH_ATTN_CUDA_ARCHS=", ";", "#", NULL},
+    {"CuPy", "/cupy/", NULL, "CUPY_NVCC_GENERATE_CODE=", ";", "arch=compute_#,code=sm_#",
+        "arch=compute_#,code=compute_#"},
+    {"XLA", "xla_cuda_plugin", NULL, "HERMETIC_CUDA_COMPUTE_CAPABILITIES=", ",", "sm_#", "compute_#"},
+    /* clang-format on */
+};
+
+static const struct project *project_of(const struct facts *facts) {
+    for (const struct project *each = projects; each < projects + COUNT_OF(projects); each++)
+        if (contains(facts->image.path, each->path) ||
+            (each->symbol && contains(facts->symbol, each->symbol)))
+            return each;
+    return NULL;
+}
+
+/* Kokkos builds for one GPU at a time. */
+static const char *kokkos_generation(struct arena *arena, int arch) {
+    struct text name = text_new(arena);
+    for (const char *at = arch_generation(arch); *at; at++)
+        text_add(&name, "%c", *at & ~('a' ^ 'A'));
+    return name.data;
+}
+
 static void add_build_commands(struct finding *finding, const struct facts *facts) {
     struct arena *arena = finding->arena;
     const struct image *image = &facts->image.image;
     struct image wanted = wanted_targets(facts);
+    const struct project *project = project_of(facts);
     int arch = facts->gpu->arch;
     if (image->format != IMAGE_FATBIN) {
         finding_command(finding, "nvcc", "-cubin -arch=sm_%d", arch);
         finding_command(finding, "NVRTC", "--gpu-architecture=sm_%d, then nvrtcGetCUBIN", arch);
+    } else if (project) {
+        finding_command(
+            finding, project->name, "%s\"%s\"", project->before,
+            list_of(arena, &wanted, project->separator, project->machine_code, project->ptx));
+    } else if (contains(facts->symbol, "6Kokkos")) {
+        finding_command(finding, "Kokkos", "-DKokkos_ARCH_%s%d=ON, in place of the old one",
+                        kokkos_generation(arena, arch), arch);
     } else if (facts->image.pytorch_extension) {
         finding_command(finding, "PyTorch", "TORCH_CUDA_ARCH_LIST=\"%s\"",
                         pytorch_list(arena, &wanted));
@@ -98,7 +149,7 @@ static void add_build_commands(struct finding *finding, const struct facts *fact
     } else {
         finding_command(finding, "nvcc", "-gencode arch=compute_%d,code=sm_%d", arch, arch);
         finding_command(finding, "cmake", "-DCMAKE_CUDA_ARCHITECTURES=\"%s\"",
-                        cmake_list(arena, &wanted));
+                        list_of(arena, &wanted, ";", "#-real", "#-virtual"));
     }
 }
 
@@ -131,7 +182,7 @@ void fix_by_adding_arch(struct finding *finding, const struct facts *facts) {
     } else if (package) {
         finding_fix(finding, "install a build of the Python package `%s` that has code for sm_%d",
                     package, arch);
-        if (found->pytorch_extension) {
+        if (found->pytorch_extension || project_of(facts)) {
             finding_fix(finding, "build that package from source%s", toolkit);
             add_build_commands(finding, facts);
         }
@@ -153,7 +204,12 @@ void fix_by_older_toolkit(struct finding *finding, const struct facts *facts, in
     const char *package = python_package(arena, facts->image.path);
     if (gpu && gpu->last_toolkit)
         newest = MIN(newest, gpu->last_toolkit);
-    if (package)
+    if (!facts->image.path && stack_mentions(&facts->stack, "/cuda_utils.")) {
+        finding_fix(finding, "give Triton a ptxas from CUDA %s or older",
+                    cuda_version_text(arena, newest));
+        finding_command(finding, "shell", "TRITON_PTXAS_PATH=/usr/local/cuda-%s/bin/ptxas",
+                        cuda_version_text(arena, newest));
+    } else if (package)
         finding_fix(finding, "install a build of `%s` made for CUDA %s or older", package,
                     cuda_version_text(arena, newest));
     else

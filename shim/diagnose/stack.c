@@ -11,18 +11,25 @@ enum {
 };
 
 bool is_cuda_library(const char *path) {
-    return starts_with(file_name(path), "libcudart") || starts_with(file_name(path), "libcuda.so");
+    return starts_with(file_name(path), "libcudart") ||
+           starts_with(file_name(path), "libcuda.so") || starts_with(file_name(path), "libcupti");
 }
 
 bool is_nvidia_library(const char *path) {
-    static const char prefixes[][12] = {"libcublas",   "libcudnn",  "libcufft",    "libcufile",
-                                        "libcupti",    "libcurand", "libcusolver", "libcusparse",
-                                        "libcutensor", "libnccl",   "libnpp",      "libnvidia-",
-                                        "libnvinfer",  "libnvjpeg", "libnvshmem"};
+    static const char prefixes[][12] = {"libcublas", "libcudnn",    "libcufft",    "libcufile",
+                                        "libcurand", "libcusolver", "libcusparse", "libcutensor",
+                                        "libnccl",   "libnpp",      "libnvidia-",  "libnvinfer",
+                                        "libnvjpeg", "libnvshmem"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (starts_with(file_name(path), prefixes[i]))
             return true;
     return is_cuda_library(path);
+}
+
+bool is_interpreter(const struct frame *frame) {
+    const char *name = file_name(frame->object);
+    return starts_with(name, "python3") || starts_with(name, "libpython3") ||
+           starts_with(name, "libffi") || starts_with(name, "_ctypes.");
 }
 
 static bool is_c_library(const struct frame *frame) {
@@ -48,19 +55,33 @@ static bool is_runtime_internal(const char *name) {
            contains(name, "__wrapper__device_stub_");
 }
 
-void stack_interpret(struct stack *stack, struct arena *arena) {
+/* Up to the function that the program called, a static runtime's frames may have any name or none,
+ * and it starts inside pthread_once. So they are skipped only once that function is found. */
+static void skip_cuda(struct stack *stack, struct arena *arena) {
+    bool passed_name = false;
     for (int i = 0; i < stack->count; i++) {
         const struct frame *frame = &stack->frames[i];
         const char *name = frame->symbol ? plain_name(arena, frame->symbol) : NULL;
-        if (name && is_runtime_function(name))
+        bool is_cudas = is_runtime_internal(name) || is_cuda_library(frame->object);
+        if (!stack->runtime_object && !is_cuda_library(frame->object) && !is_c_library(frame))
+            stack->runtime_object = frame->object;
+        if (name && is_runtime_function(name)) {
             stack->call = api_public_name(arena, name);
-        else if (!name && !is_cuda_library(frame->object) &&
-                 equals(frame->object, stack->frames[0].object))
-            continue; /* may be a static runtime whose local symbols were stripped */
-        else if (!is_runtime_internal(name) && !is_cuda_library(frame->object))
+            stack->first = i + 1;
+            passed_name = false;
+        } else if (is_cudas) {
+            stack->first = passed_name ? stack->first : i + 1;
+        } else if (!is_c_library(frame) &&
+                   (!equals(frame->object, stack->runtime_object) || (name && stack->call))) {
             break;
-        stack->first = i + 1;
+        } else {
+            passed_name |= name && !is_c_library(frame);
+        }
     }
+}
+
+void stack_interpret(struct stack *stack, struct arena *arena) {
+    skip_cuda(stack, arena);
     for (int i = 0; i < stack->count; i++) {
         const char *symbol = stack->frames[i].symbol;
         stack->exiting |= equals(symbol, "exit") || starts_with(symbol, "Py_Finalize") ||
@@ -121,12 +142,12 @@ const char *frame_text(struct arena *arena, const struct frame *frame) {
 
 void frame_json(struct text *json, const char *key, const struct frame *frame) {
     json_open(json, key, '{');
-    json_string(json, "function", frame->symbol ? demangle(json->arena, frame->symbol) : NULL);
+    json_text(json, "function", frame->symbol ? demangle(json->arena, frame->symbol) : NULL);
     if (frame->file) {
-        json_string(json, "file", frame->file);
+        json_text(json, "file", frame->file);
         json_int(json, "line", frame->line);
     }
-    json_string(json, "object", frame->object);
-    json_string(json, "offset", format(json->arena, "0x%" PRIx64, frame->offset));
+    json_text(json, "object", frame->object);
+    json_text(json, "offset", format(json->arena, "0x%" PRIx64, frame->offset));
     json_close(json, '}');
 }

@@ -1,6 +1,7 @@
 /* Reading a symbolized stack: where CUDA ends and the program begins. */
 #pragma once
 
+#include "system/python.h"
 #include "system/symbolize.h"
 
 struct stack {
@@ -8,10 +9,11 @@ struct stack {
     int count;
     struct frame frames[96];
     const char *call; /* the runtime function that the program called, if the stack shows it */
+    const char *runtime_object; /* the innermost that is not CUDA's, where a static runtime is */
     bool exiting;
 };
 
-/* Sets `first`, `call` and `exiting`, and drops the C library's frames beneath main. */
+/* Sets the fields above, and drops the C library's frames beneath main. */
 void stack_interpret(struct stack *stack, struct arena *arena);
 
 /* Also skips the host function that nvcc generates under the kernel's own name. */
@@ -23,7 +25,10 @@ const struct frame *stack_top(const struct stack *stack);
 /* Is `part` in the name of a frame's function, or in the path of its object? */
 bool stack_mentions(const struct stack *stack, const char *part);
 
-/* The driver or a runtime. */
+/* Is it Python's own, or its way of calling C? */
+bool is_interpreter(const struct frame *frame);
+
+/* The driver, a runtime or CUPTI. */
 bool is_cuda_library(const char *path);
 /* Those, and cuBLAS, cuDNN, NCCL and the like. */
 bool is_nvidia_library(const char *path);

@@ -17,9 +17,9 @@ static void dead_handle(const struct facts *facts, struct finding *finding,
     /* Only an uncertain death gets as far as a failed call. */
     finding_begin(finding, DIAGNOSIS_STALE_HANDLE, "%sthe %s %s",
                   facts->moment == MOMENT_BEFORE_CALL ? "" : "likely, ", noun, fate);
-    cause_at(finding, handle->died.has_frame ? &handle->died.frame : NULL);
+    cause_at_place(finding, &handle->died);
     finding_cause(finding, "%s", handle->death == DEATH_DESTROYED ? noun : call);
-    json_string(&finding->evidence, "handle", noun);
+    json_text(&finding->evidence, "handle", noun);
     describe_handle(finding, facts, noun, handle);
     finding_row(finding, "ended", "by %s%s", call, place_text(arena, facts, &handle->died));
 
@@ -46,9 +46,9 @@ static void dead_current_context(const struct facts *facts, struct finding *find
                   was_reset(&context->destroyed) ? "reset"
                   : primary                      ? "released"
                                                  : "destroyed");
-    cause_at(finding, context->destroyed.has_frame ? &context->destroyed.frame : NULL);
+    cause_at_place(finding, &context->destroyed);
     finding_cause(finding, "%s", context->destroyed.call);
-    json_string(&finding->evidence, "handle", "context");
+    json_text(&finding->evidence, "handle", "context");
     finding_row(finding, "context", "%s%s%s", context_text(arena, context),
                 facts->made_current.call ? ", made current" : "",
                 place_text(arena, facts, &facts->made_current));

@@ -25,7 +25,7 @@ static void ptx_too_new(const struct facts *facts, struct finding *finding) {
             ? "the image is PTX alone"
             : format(arena, "the image has no machine code for sm_%d", facts->gpu->arch);
     finding_row(finding, "why", "the driver has to compile PTX because %s", why);
-    json_string(&finding->evidence, "ptx_needed_because", why);
+    json_text(&finding->evidence, "ptx_needed_because", why);
 
     if (forced) {
         finding_fix(finding, "let the driver use the machine code");

@@ -6,27 +6,19 @@ void diagnose_unexplained(const struct facts *facts, struct finding *finding) {
     struct arena *arena = finding->arena;
     const char *meaning = code_meaning(facts->code);
     const char *error = meaning ? meaning : format(arena, "error %d", facts->code);
-    bool not_started = !facts->initialized && code_concerns_start(facts->code);
+    bool not_started = facts->start.failed;
     if (facts->code == NO_CODE)
         error = "no code for this GPU";
     finding_begin(finding, DIAGNOSIS_UNEXPLAINED, "%s failed (%s), and gpushim does not know why",
                   not_started ? "starting CUDA" : facts->call, error);
 
-    /* After a fault or a failed start, every call fails for the one reason. */
+    /* After a failed start, every call fails for the one reason. */
     if (not_started) {
         finding_cause(finding, "start");
-    } else if (code_is_sticky(facts->code)) {
-        finding_cause(finding, "%d in %u", facts->code, facts->current.record.number);
     } else {
         finding_cause(finding, "%s %d %s", facts->call, facts->code,
                       facts->symbol ? facts->symbol : "");
-        /* In a stripped program the first frames are the same for every caller. */
-        const struct stack *stack = &facts->stack;
-        for (int i = stack->first; i < MIN(stack->first + 6, stack->count); i++) {
-            cause_at(finding, &stack->frames[i]);
-            if (stack->frames[i].symbol)
-                break;
-        }
+        cause_at_call(finding, facts);
     }
 
     if (facts->symbol)
@@ -45,10 +37,6 @@ void diagnose_unexplained(const struct facts *facts, struct finding *finding) {
         describe_image(finding, facts);
     if (facts->image.jit_message)
         finding_lines(finding, "jit", "jit_message", facts->image.jit_message);
-    finding_lines(finding, "log", "driver_log", facts->driver_log);
-    if (code_is_sticky(facts->code))
-        finding_row(finding, "note",
-                    "this code comes from earlier work on the GPU; the call only "
-                    "delivers it");
+    finding_lines(finding, "log", NULL, facts->driver_log);
     describe_earlier(finding, facts);
 }

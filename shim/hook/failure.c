@@ -5,11 +5,14 @@
 #include "hook/driver_route.h"
 #include "hook/guard.h"
 #include "hook/investigate.h"
+#include "hook/loader.h"
 #include "hook/record.h"
 #include "hook/thread.h"
 #include "hook/trace.h"
 #include "report/ledger.h"
 #include "report/policy.h"
+#include "report/report.h"
+#include "state/captures.h"
 #include "state/graveyard.h"
 #include "system/driver_log.h"
 
@@ -42,21 +45,61 @@ static void count_allocation(const struct call *call, int code) {
     this_thread.failed_size = call->size;
 }
 
-static void conclude(struct failure *failure) {
+/* A fault spoils its device for the whole process. Each slot has its finding's entry, plus one. */
+static atomic_int faults[MOST_GPUS];
+
+void forget_fault(int device) {
+    faults[(unsigned)device % MOST_GPUS] = 0;
+}
+
+void forget_failures(void) {
+    for (int device = 0; device < MOST_GPUS; device++)
+        forget_fault(device);
+    this_thread.last.entry = this_thread.last_in_runtime.entry = 0;
+}
+
+static uint16_t investigate_fault(struct failure *failure) {
+    int device = driver_current_device();
+    atomic_int *known = &faults[(unsigned)MAX(device, 0) % MOST_GPUS];
+    int entry = *known - 1;
+    if (entry < 0)
+        *known = (entry = investigate_afresh(failure)) + 1;
+    else
+        report_repeat((uint16_t)entry);
+    return (uint16_t)entry;
+}
+
+void conclude(struct failure *failure) {
     const struct call *outer = failure->runtime ? failure->runtime : failure->driver;
+    const struct call *inner = failure->driver ? failure->driver : failure->runtime;
     uint64_t announced = this_thread.announced;
     this_thread.announced = 0;
-    if (!failure->driver || announced != fingerprint(failure->driver)) {
-        count_allocation(outer, failure->code);
-        this_thread.last.entry = investigate(failure);
+    if (!outer) {
+        investigate(failure);
+        return;
     }
-    this_thread.last = (struct last_failure){failure->code,          outer->api,
-                                             this_thread.last.entry, this_thread.launches,
-                                             failure->addresses[0],  outer->link};
-    if (failure->runtime)
+    if (!failure->driver || announced != fingerprint(failure->driver)) {
+        count_allocation(inner, failure->code);
+        this_thread.last.entry =
+            code_is_sticky(failure->code) ? investigate_fault(failure) : investigate(failure);
+    }
+    this_thread.last = (struct last_failure){
+        .code = failure->code,
+        .api = outer->api,
+        .entry = this_thread.last.entry,
+        .launches_before = this_thread.launches,
+        .caller = failure->addresses[0],
+        .link = outer->link,
+        .was_launch = outer->role == ROLE_LAUNCH || outer->api == API___cudaGetKernel,
+    };
+    if (failure->runtime) {
+        this_thread.last.origin =
+            (struct origin){sites_intern(failure->addresses, failure->depth, loader_unloads()),
+                            outer->api, this_thread_id()};
         this_thread.last_in_runtime = this_thread.last;
+    }
     /* The allocator has given up, so its next failure is a first try again. */
-    if (outer->role >= ROLE_DEVICE_MEMORY && !ledger_was_held(this_thread.last.entry))
+    if (inner->role >= ROLE_DEVICE_MEMORY && !ledger_was_held(this_thread.last.entry))
         this_thread.failed_allocations = 0;
 }
 
@@ -90,8 +133,10 @@ void driver_returned(const struct call *call, int code) {
     }
     if (!guard_enter(&guard))
         return;
+    if (captures_active)
+        failed_in_capture(call, code);
     if (echoes_failed_input(call, code) || (lacks_module(call) && this_thread.last.code == NO_CODE))
-        ledger_repeat(this_thread.last.entry);
+        report_repeat(this_thread.last.entry);
     else if (!this_thread.runtime_api || !defer(call, code))
         conclude(&(struct failure){.driver = call, .code = code});
     if (!this_thread.deferred)
@@ -115,30 +160,48 @@ static bool is_error_query(int api) {
     return api == API_cudaGetLastError || api == API_cudaPeekAtLastError;
 }
 
-/* CUDA 13 makes two calls of one <<<>>>, and the second only repeats the first. */
-static bool completes_failed_launch(const struct call *call) {
-    const struct last_failure *last = &this_thread.last_in_runtime;
-    return last->api == API___cudaGetKernel && last->launches_before == this_thread.launches &&
-           (call->api == API___cudaLaunchKernel || call->api == API___cudaLaunchKernel_ptsz);
+/* CUDA 13 makes two calls of one <<<>>>, and the second only repeats the first. Under CUPTI the
+ * first shows only as the driver call beneath it. */
+static bool completes_failed_launch(const struct call *call, int code) {
+    const struct last_failure *last = &this_thread.last;
+    if (call->role != ROLE_LAUNCH || last->launches_before != this_thread.launches)
+        return false;
+    return last->api == API___cudaGetKernel ||
+           (last->api == API_cuLibraryGetKernel && last->code == code &&
+            !ledger_was_held(last->entry));
 }
 
-/* Is the error being fetched by a check that was meant for something else? */
-static bool check_is_unrelated(const struct last_failure *failure) {
+static bool is_checked_elsewhere(const struct last_failure *failure) {
     uintptr_t caller;
     struct loaded_segment code;
-    return failure->launches_before != this_thread.launches ||
-           (capture_stack(&caller, 1) && loaded_find(failure->caller, &code) &&
-            (caller < code.start || caller >= code.end));
+    return capture_stack(&caller, 1) && loaded_find(failure->caller, &code) &&
+           (caller < code.start || caller >= code.end);
+}
+
+/* After a sound launch, a check gets an error that was not meant for it. That is no news if the
+ * error is another launch's, or one that every call returns. */
+static void error_fetched(const struct call *call, const struct last_failure *last) {
+    bool launched_since = last->launches_before != this_thread.launches;
+    bool is_news = !last->was_launch && !code_is_sticky(last->code) && last->entry;
+    ledger_checked(last->entry);
+    if (launched_since && is_news)
+        investigate(&(struct failure){.moment = MOMENT_STALE_CHECK,
+                                      .runtime = call,
+                                      .code = last->code,
+                                      .earlier = last->origin,
+                                      .earlier_entry = last->entry});
+    if (launched_since || is_checked_elsewhere(last))
+        release_held(last->entry);
 }
 
 static void runtime_failed(const struct call *call, const struct call *driver, int code) {
-    struct last_failure *last = &this_thread.last_in_runtime;
-    if (is_error_query(call->api) && code == last->code) {
-        if (check_is_unrelated(last))
-            release_held(last->entry);
-    } else if (completes_failed_launch(call)) {
-        last->code = code;
-        last->api = call->api;
+    if (is_error_query(call->api) && code == this_thread.last_in_runtime.code) {
+        error_fetched(call, &this_thread.last_in_runtime);
+    } else if (completes_failed_launch(call, code)) {
+        this_thread.last.code = code;
+        this_thread.last.api = call->api;
+        this_thread.last.was_launch = true;
+        this_thread.last_in_runtime = this_thread.last;
     } else {
         conclude(&(struct failure){.driver = driver, .runtime = call, .code = code});
     }

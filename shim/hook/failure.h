@@ -1,7 +1,7 @@
 /* From a failed call to a finding: which failures are new, and which only echo another. */
 #pragma once
 
-#include "base/call.h"
+#include "diagnose/gather.h"
 
 #define COLD __attribute__((cold))
 
@@ -13,3 +13,10 @@ COLD void dead_handle_passed(const struct call *call);
 
 /* Inside the guard, after a call that runtime 11 makes around its private loading of code. */
 void notice_private_load(const struct call *call);
+
+/* Inside the guard: reports the failure, or counts it as a repeat. */
+void conclude(struct failure *failure);
+
+/* The device has a new context, which no earlier fault concerns. */
+void forget_fault(int device);
+void forget_failures(void);

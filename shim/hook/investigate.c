@@ -9,6 +9,7 @@
 #include "hook/guard.h"
 #include "hook/loader.h"
 #include "hook/record.h"
+#include "hook/startup.h"
 #include "hook/thread.h"
 #include "report/ledger.h"
 #include "report/policy.h"
@@ -17,6 +18,7 @@
 #include "state/graveyard.h"
 #include "system/live_image.h"
 #include "system/memory.h"
+#include "system/process.h"
 
 /* The failing thread's stack may be tiny and the heap may be what ran out, so the work gets a
  * mapping of its own. Only the pages that it touches cost anything. */
@@ -49,7 +51,9 @@ static uint64_t hash_handle(uint64_t hash, enum handle_kind kind, word value) {
 static uint64_t hash_call(uint64_t hash, const struct call *call) {
     if (!call)
         return hash;
-    word plain[] = {call->api, call->size, call->height, call->host_symbol};
+    word plain[] = {call->api,          call->size,    call->height,  call->host_symbol,
+                    (word)call->device, call->shared,  call->grid.x,  call->grid.y,
+                    call->grid.z,       call->block.x, call->block.y, call->block.z};
     hash = hash_bytes(hash, plain, sizeof plain);
     hash = hash_handle(hash, HANDLE_CONTEXT, call->context);
     hash = hash_handle(hash, HANDLE_STREAM, call->stream);
@@ -68,9 +72,15 @@ static uint64_t hash_call(uint64_t hash, const struct call *call) {
 }
 
 static uint64_t hash_failure(const struct failure *failure) {
-    word circumstances[] = {(word)failure->code,      failure->moment,
-                            driver_current_context(), this_thread.failed_allocations,
-                            loader_unloads(),         ledger_generation()};
+    word circumstances[] = {(word)failure->code,
+                            failure->moment,
+                            (word)process_test_variable(),
+                            failure->earlier.site,
+                            failure->at != NULL,
+                            driver_current_context(),
+                            this_thread.failed_allocations,
+                            loader_unloads(),
+                            ledger_generation()};
     uint64_t hash = hash_bytes(0, circumstances, sizeof circumstances);
     hash = hash_bytes(hash, failure->addresses, (size_t)failure->depth * sizeof(uintptr_t));
     return hash_call(hash_call(hash, failure->driver), failure->runtime);
@@ -86,12 +96,18 @@ static void do_work(void *argument) {
     struct work *work = argument;
     struct facts facts = {.failed_allocations = this_thread.failed_allocations,
                           .gpus_hidden_on_purpose = settings()->gpus_hidden,
-                          .earlier = ledger_latest(&work->arena)};
+                          .start.runtime_major = runtime_major_seen(),
+                          .earlier = ledger_headline(&work->arena, work->failure->earlier_entry)};
     struct finding finding;
+    int begun = loader_begin();
     gather(&work->arena, work->failure, &facts);
+    struct ruling ruling = policy_rule(&facts);
+    if (ruling.voice == VOICE_REPORT)
+        gather_other_users(&work->arena, &facts);
     diagnose(&work->arena, &facts, &finding);
-    work->reported = report(&finding, policy_rule(&facts));
+    work->reported = report(&finding, ruling);
     facts_release(&facts);
+    loader_end(begun);
 }
 
 static uint16_t work_in_own_memory(const struct failure *failure) {
@@ -100,7 +116,7 @@ static uint16_t work_in_own_memory(const struct failure *failure) {
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     if (memory == MAP_FAILED) {
         const struct call *outer = failure->runtime ? failure->runtime : failure->driver;
-        report_without_memory(api_names[outer->api], failure->code);
+        report_without_memory(outer ? api_names[outer->api] : failure->name, failure->code);
         return 0;
     }
     mprotect(memory, GUARD_SIZE, PROT_NONE);
@@ -114,16 +130,23 @@ static uint16_t work_in_own_memory(const struct failure *failure) {
     return work.reported.entry;
 }
 
-uint16_t investigate(struct failure *failure) {
+static void locate(struct failure *failure) {
     failure->thread = this_thread_id();
-    failure->init_was_called = init_was_called();
     failure->depth = capture_stack(failure->addresses, COUNT_OF(failure->addresses));
+}
 
+uint16_t investigate_afresh(struct failure *failure) {
+    locate(failure);
+    return work_in_own_memory(failure);
+}
+
+uint16_t investigate(struct failure *failure) {
+    locate(failure);
     uint64_t hash = hash_failure(failure);
     _Atomic uint64_t *slot = &remembered[hash % REMEMBERED];
     uint64_t known = *slot;
     if (known >> ENTRY_BITS == hash >> ENTRY_BITS) {
-        ledger_repeat((uint16_t)known);
+        report_repeat((uint16_t)known);
         return (uint16_t)known;
     }
     uint16_t entry = work_in_own_memory(failure);

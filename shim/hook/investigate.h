@@ -5,6 +5,8 @@
 
 /* Inside the guard. Needs only the calls, the moment and the code. Returns the ledger's entry. */
 uint16_t investigate(struct failure *failure);
+/* The same, however much it looks like an earlier one. */
+uint16_t investigate_afresh(struct failure *failure);
 
 /* A held finding has turned out to matter. */
 void release_held(uint16_t entry);

@@ -15,11 +15,13 @@ enum {
 static _Atomic(void *(*)(void *, const char *)) real_dlsym;
 static _Atomic(void *(*)(const char *, int)) real_dlopen;
 static _Atomic(char *(*)(void)) real_dlerror;
+static _Atomic(void *) real_setenv;
 static _Atomic uint64_t unloads;
 
 /* A message that the program had not yet fetched when the shim used the loader. */
 static struct per_thread kept_messages;
 static THREAD_LOCAL bool message_is_kept;
+static THREAD_LOCAL int own_uses;
 static THREAD_LOCAL int kept_errno; /* dlerror sets it as it gives the message */
 
 /* All at once, since each lookup clears the message that dlerror is about to be asked for. */
@@ -29,6 +31,7 @@ __attribute__((constructor)) static void find_real_loader(void) {
     void *(*lookup)(void *, const char *) = dlvsym(RTLD_NEXT, "dlsym", first_glibc_version);
     real_dlopen = lookup(RTLD_NEXT, "dlopen");
     real_dlerror = lookup(RTLD_NEXT, "dlerror");
+    real_setenv = lookup(RTLD_NEXT, "setenv");
     /* Another interposer's dlsym has no version, and must not be skipped. */
     real_dlsym = lookup(RTLD_NEXT, "dlsym");
 }
@@ -43,8 +46,14 @@ void *loader_real_dlopen(void) {
     return real_dlopen;
 }
 
+void *loader_real_setenv(void) {
+    find_real_loader();
+    return real_setenv;
+}
+
 void loader_drop_kept_error(void) {
-    message_is_kept = false;
+    if (!own_uses)
+        message_is_kept = false;
 }
 
 EXPORT char *dlerror(void) {
@@ -62,7 +71,7 @@ int loader_begin(void) {
     int saved_errno = errno;
     find_real_loader();
     errno = 0;
-    const char *message = real_dlerror();
+    const char *message = own_uses++ ? NULL : real_dlerror();
     int error = errno;
     char *kept = message ? per_thread_get(&kept_messages, LONGEST_MESSAGE) : NULL;
     if (kept) {
@@ -74,6 +83,7 @@ int loader_begin(void) {
 }
 
 void loader_end(int begun) {
+    own_uses--;
     real_dlerror();
     errno = begun;
 }
@@ -84,6 +94,13 @@ void *loader_symbol(void *handle, const char *name) {
 
 void *loader_open(const char *path, int flags) {
     return real_dlopen(path, flags);
+}
+
+bool loader_can_find(const char *name) {
+    void *library = real_dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+    if (library)
+        dlclose(library);
+    return library || !real_dlerror();
 }
 
 void *loader_open_holder(const void *address) {

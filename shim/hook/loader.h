@@ -6,16 +6,21 @@
 /* Safe before any sanitizer or constructor has run. */
 void *loader_real_dlsym(void);
 void *loader_real_dlopen(void);
+void *loader_real_setenv(void);
 
 /* The program is making a loader call of its own, which replaces any pending message. */
 void loader_drop_kept_error(void);
 
-/* Between these two, the calls below leave errno and dlerror as the program would find them. */
+/* Between these two, any use of the loader leaves errno and dlerror as the program would find them.
+ */
 int loader_begin(void);
 void loader_end(int begun);
 
 void *loader_symbol(void *handle, const char *name);
 void *loader_open(const char *path, int flags);
+
+/* Is `name` loaded, or would the loader find it? Loads nothing. */
+bool loader_can_find(const char *name);
 
 /* A new reference to the loaded object that holds `address`, or NULL. */
 void *loader_open_holder(const void *address);

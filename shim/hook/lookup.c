@@ -3,9 +3,11 @@
 #include <dlfcn.h>
 
 #include "hook/cpu.h"
+#include "hook/cupti.h"
 #include "hook/driver_route.h"
 #include "hook/loader.h"
 #include "hook/runtime_route.h"
+#include "hook/startup.h"
 #include "state/graveyard.h"
 #include "system/loaded.h"
 
@@ -28,9 +30,25 @@ static void *wrapper_for(const void *caller, void *handle, int api) {
     void *wrapper = api < DRIVER_API_COUNT ? driver_wrapper_for(api, address)
                                            : runtime_wrapper_for(api, address);
     loader_end(begun);
+    if (!address && handle != RTLD_DEFAULT && handle != RTLD_NEXT &&
+        (api == API_cuGetProcAddress || api == API_cuGetProcAddress_v2))
+        driver_lacks_lookup(api == API_cuGetProcAddress ? 11 : 12);
     if (!wrapper && api < DRIVER_API_COUNT && (address || handle == RTLD_NEXT))
         driver_function_escaped(api_names[api]);
     return wrapper;
+}
+
+static void *profiler_wrapper_for(const void *caller, void *handle, const char *name) {
+    int begun = loader_begin();
+    void *wrapper = cupti_wrapper_for(name, look_up_for(caller, handle, name));
+    loader_end(begun);
+    return wrapper;
+}
+
+static bool begins_with(const char *name, const char *prefix) {
+    while (*prefix && *name == *prefix)
+        name++, prefix++;
+    return !*prefix;
 }
 
 static bool looks_like_driver_function(const char *name) {
@@ -40,7 +58,9 @@ static bool looks_like_driver_function(const char *name) {
 struct route route_dlsym(void *handle, const char *name, void *caller) {
     void *real = loader_real_dlsym();
     int api = api_find(name);
-    void *wrapper = api >= 0 ? wrapper_for(caller, handle, api) : NULL;
+    void *wrapper = api >= 0                     ? wrapper_for(caller, handle, api)
+                    : begins_with(name, "cupti") ? profiler_wrapper_for(caller, handle, name)
+                                                 : NULL;
     if (api < 0 && looks_like_driver_function(name))
         driver_function_escaped(name);
     loader_drop_kept_error();
@@ -51,6 +71,8 @@ struct route route_dlopen(const char *path, int flags, void *caller) {
     /* Such a library binds to libc's dlsym and to the driver, past the shim. */
     if (flags & RTLD_DEEPBIND)
         graveyard_doubt_all();
+    if (path && begins_with(path, "libcuda.so") && !(flags & RTLD_NOLOAD) && !driver_is_connected())
+        driver_wanted(path, caller);
     if ((driver_is_connected() || runtime_is_connected()) && loader_count_unloads())
         runtime_forget_callers();
     loader_drop_kept_error();

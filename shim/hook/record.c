@@ -10,12 +10,11 @@
 #include "hook/thread.h"
 #include "state/contexts.h"
 #include "system/driver.h"
-#include "system/driver_log.h"
 #include "system/unwind.h"
 
 THREAD_LOCAL struct thread this_thread;
 
-static atomic_bool init_called, unwinder_chosen;
+static atomic_bool unwinder_chosen;
 
 void record(recorder *function, const struct call *call) {
     struct guard guard;
@@ -27,11 +26,14 @@ void record(recorder *function, const struct call *call) {
 
 /* Opened privately: libunwind also exports _Unwind_* and backtrace, which must stay libgcc's and
  * glibc's. Another thread that gets here meanwhile uses glibc's unwinder. */
-static void choose_unwinder(void) {
+void choose_unwinder(void) {
     if (LIKELY(unwinder_chosen) || atomic_exchange(&unwinder_chosen, true))
         return;
     int begun = loader_begin();
-    void *library = loader_open("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+    /* libunwind takes a lock after ThreadSanitizer has let go of an ending thread, and crashes it.
+     */
+    bool is_safe = !loader_symbol(RTLD_DEFAULT, "__tsan_init");
+    void *library = is_safe ? loader_open("libunwind.so.8", RTLD_NOW | RTLD_LOCAL) : NULL;
     unwind_use(library ? (unwinder)loader_symbol(library, "unw_backtrace") : NULL);
     /* glibc loads its unwinder on first use, which would take the loader's lock later on. */
     void *address;
@@ -63,20 +65,6 @@ uint32_t current_context_number(struct origin origin) {
     if (context && !number)
         return contexts_add(context, driver_current_device(), CONTEXT_UNSEEN, origin);
     return number;
-}
-
-static void prepare(const struct call *call) {
-    choose_unwinder();
-    driver_log_start();
-}
-
-void start_driver(struct call *call) {
-    record(prepare, call);
-    init_called = true;
-}
-
-bool init_was_called(void) {
-    return init_called;
 }
 
 void note_time(struct call *call) {

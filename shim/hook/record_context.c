@@ -2,15 +2,18 @@
 #include "hook/failure.h"
 #include "hook/guard.h"
 #include "hook/record.h"
+#include "report/report.h"
 #include "state/bindings.h"
 #include "state/contexts.h"
 #include "state/graveyard.h"
+#include "state/launches.h"
 #include "system/driver.h"
 
 static struct origin add_context(const struct call *call, enum context_kind kind) {
     struct origin origin = origin_of(call);
     word context = result_of(call);
     uint32_t number = contexts_add(context, call->device, kind, origin);
+    report_rank(call->device);
     /* A primary context is no handle that can go stale: its address outlives a reset. */
     if (kind == CONTEXT_PRIMARY)
         graveyard_forget(HANDLE_CONTEXT, context);
@@ -49,7 +52,11 @@ void note_context(struct call *call) {
 static void end_context(const struct call *call, struct death death, bool with_handles) {
     if (!call->context_number)
         return;
+    struct context context;
+    contexts_find(call->context_number, &context);
     contexts_mark_dead(call->context_number, death.origin);
+    launches_proved(ALL_STREAMS, context.handle, launches_next_epoch());
+    forget_fault(context.device);
     death.cause = DEATH_WITH_CONTEXT;
     if (with_handles)
         handles_kill_owned_by(call->context_number, &death);
@@ -80,14 +87,13 @@ void primary_released(const struct call *call) {
         primary_reset(call);
 }
 
-static void bind_context(const struct call *call) {
+void context_set(const struct call *call) {
     binding_set(call->context, origin_of(call));
 }
 
-/* Frameworks set the same context before every operation. */
-void context_set(const struct call *call) {
-    if (binding_current().context != call->context)
-        record(bind_context, call);
+void peer_enabled(const struct call *call) {
+    contexts_add_peer(driver_current_device(),
+                      contexts_device(contexts_living_number(call->context)));
 }
 
 void context_pushed(const struct call *call) {

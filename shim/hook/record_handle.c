@@ -1,8 +1,9 @@
-/* Streams, events and memory. */
+/* Streams, events, graphs and memory. */
 #include "base/api.h"
 #include "hook/record.h"
 #include "hook/thread.h"
 #include "report/ledger.h"
+#include "state/captures.h"
 #include "state/contexts.h"
 #include "system/driver.h"
 
@@ -21,6 +22,8 @@ void stream_created(const struct call *call) {
 void stream_destroyed(const struct call *call) {
     struct death death = death_by(call, DEATH_DESTROYED);
     handles_kill(HANDLE_STREAM, call->stream, &death);
+    if (UNLIKELY(captures_active))
+        captures_end(call->stream);
 }
 
 static void add_event(const struct call *call, bool keeps_time) {
@@ -53,8 +56,9 @@ static void place_as_asked(struct handle *block, const int *properties) {
         ON_DEVICE = 1,
     };
     block->device = (int16_t)properties[LOCATION_ID];
+    block->flags = HANDLE_PHYSICAL_MEMORY;
     if (properties[LOCATION_TYPE] != ON_DEVICE)
-        block->flags = HANDLE_HOST_MEMORY;
+        block->flags |= HANDLE_HOST_MEMORY;
 }
 
 void memory_allocated(const struct call *call) {
@@ -67,7 +71,10 @@ void memory_allocated(const struct call *call) {
     struct handle block = new_handle(call, HANDLE_MEMORY);
     block.size = call->out_size ? *(const size_t *)call->out_size * call->height : call->size;
     block.device = (int16_t)contexts_device(block.context);
-    block.flags = call->role == ROLE_HOST_MEMORY ? HANDLE_HOST_MEMORY : 0;
+    block.flags = call->role == ROLE_HOST_MEMORY      ? HANDLE_HOST_MEMORY
+                  : call->role == ROLE_MANAGED_MEMORY ? HANDLE_MANAGED_MEMORY
+                  : call->has & HAS_STREAM            ? HANDLE_POOL_MEMORY
+                                                      : 0;
     if (call->properties)
         place_as_asked(&block, (const int *)call->properties);
     /* Memory from a pool or from cuMemCreate outlives any context. */
@@ -77,6 +84,20 @@ void memory_allocated(const struct call *call) {
 }
 
 void memory_freed(const struct call *call) {
-    if (call->memory)
-        handles_forget(HANDLE_MEMORY, call->memory, call->began);
+    if (!call->memory)
+        return;
+    struct death death = death_by(call, DEATH_DESTROYED);
+    handles_kill(HANDLE_MEMORY, call->memory, &death);
+}
+
+void memory_released(const struct call *call) {
+    handles_forget(HANDLE_MEMORY, call->memory, call->began);
+}
+
+void graph_instantiated(const struct call *call) {
+    handles_add(new_handle(call, HANDLE_GRAPH));
+}
+
+void graph_destroyed(const struct call *call) {
+    handles_forget(HANDLE_GRAPH, call->graph, call->began);
 }

@@ -114,7 +114,8 @@ static void add_child(const struct call *call, enum handle_kind kind, const stru
         .name = name ? strdup(name) : NULL,
         .created = origin_of(call),
         .image = parent->image,
-        .flags = parent->flags & HANDLE_FROM_PROGRAM,
+        .flags = (parent->flags & HANDLE_FROM_PROGRAM) |
+                 (call->api == API_cuLibraryGetKernel ? HANDLE_IS_KERNEL : 0),
     };
     child.context = in_current_context ? current_context_number(child.created) : parent->context;
     images_add_child(child.image, (struct image_child){value, kind});

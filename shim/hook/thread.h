@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/per_thread.h"
+#include "state/sites.h"
 
 struct last_failure {
     int code;
@@ -10,6 +11,8 @@ struct last_failure {
     uint32_t launches_before;
     uintptr_t caller;
     word link;
+    struct origin origin;
+    bool was_launch;
 };
 
 struct thread {

@@ -5,11 +5,11 @@
 #include "base/api.h"
 #include "base/codes.h"
 #include "hook/guard.h"
-#include "hook/record.h"
 #include "hook/thread.h"
 #include "report/settings.h"
 #include "report/sink.h"
 #include "state/contexts.h"
+#include "state/start.h"
 #include "system/driver.h"
 
 void trace_call(const struct call *call, int code) {
@@ -20,7 +20,7 @@ void trace_call(const struct call *call, int code) {
     struct arena arena = {space, space + sizeof space, false};
     struct text line = text_new(&arena);
     struct context context;
-    word current = init_was_called() ? driver_current_context() : 0;
+    word current = start_get() ? driver_current_context() : 0;
     text_add(&line, "gpushim: trace: pid %d thread %d ", getpid(), this_thread_id());
     if (current && contexts_find_latest(current, &context))
         text_add(&line, "context #%u device %d", context.number, context.device);
@@ -31,6 +31,6 @@ void trace_call(const struct call *call, int code) {
     if (code_meaning(code))
         text_add(&line, " (%s)", code_meaning(code));
     text_add(&line, "\n");
-    sink_text(line.data, line.length);
+    sink_text(line.data);
     guard_leave(&guard);
 }

@@ -5,9 +5,13 @@
 #include "hook/failure.h"
 #include "hook/record.h"
 #include "hook/runtime_route.h"
+#include "hook/startup.h"
 #include "hook/thread.h"
 #include "report/settings.h"
+#include "state/bindings.h"
+#include "state/captures.h"
 #include "state/graveyard.h"
+#include "state/launches.h"
 
 static inline bool needs_attention(int code) {
     return code | atomic_load_explicit(&settings_trace, memory_order_relaxed);
@@ -37,4 +41,42 @@ static inline void forget_grave_at(enum handle_kind kind, word out) {
 
 static inline void count_launch(const struct call *call) {
     this_thread.launches++;
+}
+
+static inline word per_thread_stream(word stream) {
+    return stream ? stream : PER_THREAD_STREAM;
+}
+
+static inline struct dim dim_of(const word words[2]) {
+    return (struct dim){(unsigned)words[0], (unsigned)(words[0] >> 32), (unsigned)words[1]};
+}
+
+static inline bool waits_after_launches(void) {
+    return atomic_load_explicit(&settings_sync, memory_order_relaxed);
+}
+
+static inline bool is_anything_capturing(void) {
+    return atomic_load_explicit(&captures_active, memory_order_relaxed);
+}
+
+static inline void launched(const struct call *call) {
+    launches_add(call->function | call->graph, call->stream, binding_context);
+}
+
+static inline void note_epoch(struct call *call) {
+    call->began = launches_next_epoch();
+}
+
+static inline void stream_waited(const struct call *call) {
+    launches_proved(call->stream, binding_context, call->began);
+}
+
+static inline void context_waited(const struct call *call) {
+    launches_proved(ALL_STREAMS, call->context ? call->context : binding_context, call->began);
+}
+
+/* Frameworks set the same context before every operation. */
+static inline void context_maybe_set(const struct call *call) {
+    if (UNLIKELY(binding_context != call->context))
+        record(context_set, &(struct call){.api = call->api, .context = call->context});
 }

@@ -40,6 +40,7 @@ static struct elf_section unnamed_section(struct bytes file, size_t index) {
         .name = "",
         .type = (uint32_t)FIELD(header, Elf64_Shdr, sh_type),
         .link = (uint32_t)FIELD(header, Elf64_Shdr, sh_link),
+        .flags = FIELD(header, Elf64_Shdr, sh_flags),
         .offset = FIELD(header, Elf64_Shdr, sh_offset),
         .size = FIELD(header, Elf64_Shdr, sh_size),
     };
@@ -137,12 +138,19 @@ const char *elf_function_at(struct bytes file, uint64_t address) {
     return NULL;
 }
 
-bool elf_needs(struct bytes file, const char *prefix) {
+const char *elf_dynamic_string(struct bytes file, uint64_t tag, size_t index) {
     struct elf_section dynamic = find_section(file, ".dynamic");
     struct bytes names = unnamed_section(file, dynamic.link).data;
     for (size_t at = 0; at < dynamic.data.size; at += sizeof(Elf64_Dyn))
-        if (u64_at(dynamic.data, at) == DT_NEEDED &&
-            starts_with(string_at(names, u64_at(dynamic.data, at + 8)), prefix))
+        if (u64_at(dynamic.data, at) == tag && index-- == 0)
+            return string_at(names, u64_at(dynamic.data, at + 8));
+    return NULL;
+}
+
+bool elf_needs(struct bytes file, const char *prefix) {
+    const char *name;
+    for (size_t i = 0; i < ELF_MOST_NEEDED && (name = elf_dynamic_string(file, DT_NEEDED, i)); i++)
+        if (starts_with(name, prefix))
             return true;
     return false;
 }

@@ -5,11 +5,12 @@
 
 #define ELF_HEADER_SIZE 64
 #define ELF_MACHINE_CUDA 190
+#define ELF_MOST_NEEDED 512
 
 struct elf_section {
     const char *name;
     uint32_t type, link;
-    uint64_t offset, size;
+    uint64_t flags, offset, size;
     struct bytes data; /* empty if it takes no room in the file, or lies outside it */
 };
 
@@ -47,6 +48,9 @@ struct elf_symbol elf_symbol(const struct elf_symbol_table *table, size_t index)
 
 /* The name of the function that covers `address`, pointing into the file; or NULL. */
 const char *elf_function_at(struct bytes file, uint64_t address);
+
+/* The string of the dynamic section's entry number `index` with this tag, or NULL. */
+const char *elf_dynamic_string(struct bytes file, uint64_t tag, size_t index);
 
 /* Does the file depend directly on a library whose name starts with `prefix`? */
 bool elf_needs(struct bytes file, const char *prefix);

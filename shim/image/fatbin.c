@@ -88,6 +88,7 @@ bool fatbin_next_entry(struct fatbin_cursor *cursor, struct fatbin_entry *entry)
     }
     entry->target = target_of(rest);
     entry->stored = bytes_slice(rest, header_size, stored_size);
+    entry->version = u32_at(rest, ENTRY_VERSION_MINOR);
     entry->unpacked_size = stored_size;
     if (entry->target.codec != CODEC_NONE) {
         entry->stored = bytes_slice(entry->stored, 0, u32_at(rest, ENTRY_COMPRESSED_SIZE));

@@ -19,6 +19,7 @@ struct fatbin_entry {
     struct target target;
     struct bytes stored;
     uint64_t unpacked_size;
+    uint32_t version; /* of a cubin, its ELF ABI */
 };
 
 struct fatbin_cursor {

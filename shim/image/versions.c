@@ -74,3 +74,27 @@ int driver_branch_of_cuda(int cuda_version) {
             return releases[i].driver;
     return 0;
 }
+
+int cuda_version_of_driver(int branch) {
+    int version = 0;
+    for (size_t i = 0; i < COUNT_OF(releases) && releases[i].driver <= branch; i++)
+        version = releases[i].cuda;
+    return version;
+}
+
+const struct arch_info *arch_at(int index) {
+    return index < (int)COUNT_OF(archs) ? &archs[index] : NULL;
+}
+
+const char *arch_generation(int arch) {
+    static const struct {
+        int first;
+        char name[12];
+    } generations[] = {{0, "Kepler"},      {50, "Maxwell"}, {60, "Pascal"},    {70, "Volta"},
+                       {75, "Turing"},     {80, "Ampere"},  {89, "Ada"},       {90, "Hopper"},
+                       {100, "Blackwell"}, {107, "Rubin"},  {110, "Blackwell"}};
+    size_t i = COUNT_OF(generations) - 1;
+    while (arch < generations[i].first)
+        i--;
+    return generations[i].name;
+}

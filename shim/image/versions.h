@@ -30,3 +30,12 @@ int cuda_version_of_ptx(int ptx_version);
 
 /* The Linux driver branch that brought this CUDA version, such as 580, or 0. */
 int driver_branch_of_cuda(int cuda_version);
+
+/* The CUDA version that a driver of this branch supports, or 0. */
+int cuda_version_of_driver(int branch);
+
+/* Every known architecture, oldest first. NULL after the last. */
+const struct arch_info *arch_at(int index);
+
+/* "Hopper" */
+const char *arch_generation(int arch);

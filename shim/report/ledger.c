@@ -24,6 +24,7 @@ uint16_t ledger_enter(const struct finding *finding, enum voice voice, bool *is_
         entries[id] = (struct ledger_entry){.cause = finding->cause,
                                             .diagnosis = finding->diagnosis,
                                             .voice = voice,
+                                            .unchecked = finding->result_is_discarded,
                                             .summary = strdup(finding->summary)};
         count = id;
     }
@@ -66,8 +67,24 @@ void ledger_repeat(uint16_t entry) {
     atomic_store_explicit(&entries[entry].recovered, false, memory_order_relaxed);
 }
 
+bool ledger_enters_test(uint16_t entry, const char *test) {
+    uint64_t hash = hash_string(0, test);
+    return atomic_exchange(&entries[entry].test, hash) != hash;
+}
+
 void ledger_recovered(uint16_t entry) {
     entries[entry].recovered = true;
+}
+
+void ledger_checked(uint16_t entry) {
+    entries[entry].unchecked = false;
+}
+
+bool ledger_has(enum diagnosis diagnosis) {
+    for (int id = 1; id <= count; id++)
+        if (entries[id].diagnosis == diagnosis)
+            return true;
+    return false;
 }
 
 bool ledger_was_held(uint16_t entry) {
@@ -82,8 +99,8 @@ const struct ledger_entry *ledger_get(int entry) {
     return &entries[entry];
 }
 
-const char *ledger_latest(struct arena *arena) {
-    const struct ledger_entry *entry = &entries[latest];
+const char *ledger_headline(struct arena *arena, uint16_t id) {
+    const struct ledger_entry *entry = &entries[id ? id : atomic_load(&latest)];
     return entry->summary ? format(arena, "[%s] %s", diagnosis_id(entry->diagnosis), entry->summary)
                           : NULL;
 }

@@ -13,7 +13,9 @@ struct ledger_entry {
     char *summary;     /* may be NULL */
     char *text, *json; /* of a held finding, should it turn out to matter; may be NULL */
     _Atomic uint64_t count;
+    _Atomic uint64_t test; /* a hash of the last test that it was logged for */
     atomic_bool printed, recovered;
+    atomic_bool unchecked; /* a launch whose error the program has not fetched */
 };
 
 /* The entry for this cause and voice, counted once more. 0 if the ledger is full. */
@@ -27,15 +29,19 @@ bool ledger_kept(uint16_t entry);
 bool ledger_claim(uint16_t entry);
 
 void ledger_repeat(uint16_t entry);
+/* True if the entry was last met in another test. */
+bool ledger_enters_test(uint16_t entry, const char *test);
 void ledger_recovered(uint16_t entry);
+void ledger_checked(uint16_t entry);
 bool ledger_was_held(uint16_t entry);
+bool ledger_has(enum diagnosis diagnosis);
 
 /* Entries are numbered from 1 up to this. */
 int ledger_count(void);
 const struct ledger_entry *ledger_get(int entry);
 
-/* "[wrong-arch] kernel ...", for the last finding printed; or NULL. */
-const char *ledger_latest(struct arena *arena);
+/* "[wrong-arch] kernel ...", or NULL. Entry 0 stands for the last finding printed. */
+const char *ledger_headline(struct arena *arena, uint16_t id);
 
 /* In a forked child, which must not repeat its parent's summary. Changes the generation. */
 void ledger_start_afresh(void);

@@ -1,5 +1,6 @@
 #include "report/policy.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/api.h"
@@ -42,7 +43,7 @@ static bool is_not_cubs_check(const struct facts *facts) {
 
 /* A static runtime remembers the failure, and a later launch of that kernel would be unseen. */
 static bool is_query_of_shared_runtime(const struct facts *facts) {
-    return facts->through_shared_runtime && is_not_cubs_check(facts);
+    return facts->runtime_call && is_not_cubs_check(facts);
 }
 
 static bool is_eager_load_of_part(const struct facts *facts) {
@@ -88,7 +89,17 @@ static bool is_asked_by_nvidia(const struct facts *facts) {
 }
 
 static bool gpus_are_hidden(const struct facts *facts) {
-    return facts->gpus_hidden_on_purpose;
+    return facts->start.failed && facts->gpus_hidden_on_purpose && !facts->start.outdated;
+}
+
+/* They look for a driver on every machine, and work without one. */
+static bool is_optional_transport(const struct facts *facts) {
+    static const char names[][16] = {"/libmpi", "/libopen-pal", "/libuct",
+                                     "/libucs", "/libfabric",   "/libhwloc"};
+    for (size_t i = 0; facts->start.failed && i < COUNT_OF(names); i++)
+        if (contains(caller(facts), names[i]))
+            return true;
+    return false;
 }
 
 static bool is_exiting(const struct facts *facts) {
@@ -121,7 +132,9 @@ static const struct rule {
     {ANY_CODE, VOICE_NEVER, "cuGetProcAddress cudaGetDriverEntryPoint cuGetError cuLogs", NULL,
         "a lookup"},
 
-    {100, VOICE_HOLD,  NULL, gpus_are_hidden, "the process was started with its GPUs hidden"},
+    {ANY_CODE, VOICE_HOLD, NULL, gpus_are_hidden, "the process was started with its GPUs hidden"},
+    {35,  VOICE_PROBE, NULL, is_optional_transport, "MPI looks for a driver that it does not need"},
+    {3,   VOICE_PROBE, NULL, is_exiting, "a forked child runs its parent's destructors at exit"},
     {709, VOICE_PROBE, RELEASES, is_exiting, "a release in a destructor at exit"},
     {201, VOICE_PROBE, RELEASES, is_exiting, "a release in a destructor at exit"},
 
@@ -173,14 +186,27 @@ static bool covers_code(const struct rule *rule, int code) {
     return rule->code == code || rule->code == ANY_CODE;
 }
 
-bool policy_ignores(int api, int code) {
+static bool has_never_rule(int api, int code) {
     for (const struct rule *rule = rules; rule->voice == VOICE_NEVER; rule++)
         if (covers_code(rule, code) && (!rule->calls || lists_call(rule->calls, api_names[api])))
             return true;
     return false;
 }
 
+/* Each function remembers its last code, and the answer in the lowest bit. */
+bool policy_ignores(int api, int code) {
+    static atomic_uint last[API_COUNT];
+    unsigned known = atomic_load_explicit(&last[api], memory_order_relaxed);
+    if (known >> 1 != (unsigned)code) {
+        known = (unsigned)code << 1 | has_never_rule(api, code);
+        atomic_store_explicit(&last[api], known, memory_order_relaxed);
+    }
+    return known & 1;
+}
+
 struct ruling policy_rule(const struct facts *facts) {
+    if (facts->moment == MOMENT_PROFILER || facts->moment == MOMENT_STALE_CHECK)
+        return REPORTED;
     for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
         bool names_call = !rule->calls || lists_call(rule->calls, facts->call) ||
                           lists_call(rule->calls, facts->driver_call);
@@ -188,5 +214,5 @@ struct ruling policy_rule(const struct facts *facts) {
             (!rule->applies || rule->applies(facts)))
             return (struct ruling){rule->voice, rule->why};
     }
-    return (struct ruling){VOICE_REPORT, NULL};
+    return REPORTED;
 }

@@ -20,3 +20,5 @@ struct ruling {
 bool policy_ignores(int api, int code);
 
 struct ruling policy_rule(const struct facts *facts);
+
+#define REPORTED ((struct ruling){VOICE_REPORT, NULL})

@@ -1,4 +1,7 @@
 #include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "report/render.h"
 
@@ -12,10 +15,11 @@ enum {
 struct page {
     struct text text;
     int label_width;
+    const char *indent;
 };
 
 static void add_row(struct page *page, const char *label, const char *text) {
-    text_add(&page->text, "  %-*s  ", page->label_width, label);
+    text_add(&page->text, "%s%-*s  ", page->indent, page->label_width, label);
     text_add_printable(&page->text, text);
     text_add(&page->text, "\n");
 }
@@ -56,13 +60,13 @@ struct stack_row {
 };
 
 /* Returns the index of the first frame that found no room. */
-static int choose_rows(struct arena *arena, const struct stack *stack, struct stack_row *rows,
-                       int *count) {
+static int choose_rows(struct arena *arena, const struct stack *stack, int depth, int most,
+                       struct stack_row *rows, int *count) {
     int at = stack->first;
-    while (at < stack->count && (*count < MOST_SHOWN_FRAMES || at + 1 == stack->count)) {
+    while (at < depth && (*count < most || at + 1 == depth)) {
         const struct frame *frame = &stack->frames[at];
         int end = at;
-        while (end < stack->count && is_nameless_in(&stack->frames[end], frame->object))
+        while (end < depth && is_nameless_in(&stack->frames[end], frame->object))
             end++;
         if (end > at)
             rows[(*count)++] = (struct stack_row){.function = nameless_run(arena, stack, at, end)};
@@ -78,11 +82,17 @@ static int choose_rows(struct arena *arena, const struct stack *stack, struct st
     return at;
 }
 
-static void add_stack(struct page *page, const struct stack *stack) {
+/* Under Python, the native frames stop at the interpreter, and fewer of them are worth a row. */
+static void add_stack(struct page *page, const struct stack *stack, bool under_python) {
+    int depth = stack->first;
+    while (depth < stack->count && !(under_python && is_interpreter(&stack->frames[depth])))
+        depth++;
     struct arena *arena = page->text.arena;
     struct stack_row rows[MOST_SHOWN_FRAMES + 1];
     int count = 0;
-    int left_out = stack->count - choose_rows(arena, stack, rows, &count);
+    int left_out =
+        depth - choose_rows(arena, stack, depth,
+                            under_python ? MOST_SHOWN_FRAMES / 2 : MOST_SHOWN_FRAMES, rows, &count);
     int function_width = 0;
     int line_width = 0;
     for (int i = 0; i < count; i++) {
@@ -102,6 +112,22 @@ static void add_stack(struct page *page, const struct stack *stack) {
         add_row(page, "", format(arena, "  and %d more frames", left_out));
 }
 
+static void add_python(struct page *page, const struct python_stack *python) {
+    int shown = 0;
+    bool has_own = false;
+    for (int i = 0; i < python->count; i++)
+        has_own |= python->frames[i].is_own;
+    for (int i = 0; i < python->count && shown < MOST_SHOWN_FRAMES / 2; i++) {
+        const struct python_frame *frame = &python->frames[i];
+        if (has_own && !frame->is_own)
+            continue;
+        add_row(page, shown ? "" : "python",
+                format(page->text.arena, "%s%s:%d in %s", shown ? "  " : "", frame->file,
+                       frame->line, frame->function));
+        shown++;
+    }
+}
+
 static void add_fix(struct page *page, const struct fix *fix, bool is_first) {
     struct arena *arena = page->text.arena;
     int width = 0;
@@ -113,25 +139,80 @@ static void add_fix(struct page *page, const struct fix *fix, bool is_first) {
                 format(arena, "  %-*s  %s", width, fix->commands[i].label, fix->commands[i].text));
 }
 
-struct text render_text(const struct finding *finding, const char *held_because) {
-    struct page page = {text_new(finding->arena), NARROWEST_LABEL};
-    const char *id = diagnosis_id(finding->diagnosis);
+static struct page start_page(const struct finding *finding, const char *indent) {
+    struct page page = {text_new(finding->arena), NARROWEST_LABEL, indent};
+    if (finding->python && finding->python->count)
+        page.label_width = (int)strlen("python");
     for (int i = 0; i < finding->row_count; i++)
         page.label_width = MAX(page.label_width, (int)strlen(finding->rows[i].label));
+    return page;
+}
 
-    text_add(&page.text, "gpushim: %s[%s]: ", held_because ? "held" : "error", id);
+static void add_evidence(struct page *page, const struct finding *finding,
+                         const char *held_because) {
+    for (int i = 0; i < finding->row_count; i++)
+        add_row(page, finding->rows[i].label, finding->rows[i].text);
+    if (held_because)
+        add_row(page, "held", format(finding->arena, "likely harmless: %s", held_because));
+    for (int i = 0; i < finding->fix_count; i++)
+        add_fix(page, &finding->fixes[i], i == 0);
+}
+
+struct text render_evidence(const struct finding *finding, const char *indent) {
+    struct page page = start_page(finding, indent);
+    add_evidence(&page, finding, NULL);
+    return page.text;
+}
+
+struct text render_text(const struct finding *finding, struct ruling ruling) {
+    struct page page = start_page(finding, "  ");
+    const char *id = diagnosis_id(finding->diagnosis);
+    bool under_python = finding->python && finding->python->count;
+    text_add(&page.text, "gpushim: %s[%s]: ", ruling.why ? "held" : "error", id);
     text_add_printable(&page.text, finding->summary);
     text_add(&page.text, "\n");
     if (finding->call_text)
         add_row(&page, "call", finding->call_text);
     if (finding->stack)
-        add_stack(&page, finding->stack);
-    for (int i = 0; i < finding->row_count; i++)
-        add_row(&page, finding->rows[i].label, finding->rows[i].text);
-    if (held_because)
-        add_row(&page, "held", format(finding->arena, "likely harmless: %s", held_because));
-    for (int i = 0; i < finding->fix_count; i++)
-        add_fix(&page, &finding->fixes[i], i == 0);
+        add_stack(&page, finding->stack, under_python);
+    if (under_python)
+        add_python(&page, finding->python);
+    add_evidence(&page, finding, ruling.why);
     add_row(&page, "more", format(finding->arena, "gpushim explain %s", id));
     return page.text;
+}
+
+bool render_wants_colour(int descriptor) {
+    const char *no_colour = getenv("NO_COLOR");
+    return isatty(descriptor) && !(no_colour && *no_colour) && !equals(getenv("TERM"), "dumb");
+}
+
+char *render_coloured(const char *text) {
+    static const struct {
+        const char *start, *colour;
+        char end;
+    } marks[] = {
+        {"gpushim: error[", "1;31", ']'}, {"gpushim: held[", "1;33", ']'}, {"  fix ", "1;32", 'x'}};
+    char *coloured = NULL;
+    size_t size;
+    FILE *stream = open_memstream(&coloured, &size);
+    for (const char *next; stream && *text; text = next) {
+        next = text + strcspn(text, "\n");
+        next += *next != '\0';
+        for (size_t i = 0; i < COUNT_OF(marks); i++) {
+            const char *end = starts_with(text, marks[i].start)
+                                  ? memchr(text, marks[i].end, (size_t)(next - text))
+                                  : NULL;
+            if (end) {
+                fprintf(stream, "\033[%sm%.*s\033[0m", marks[i].colour, (int)(end + 1 - text),
+                        text);
+                text = end + 1;
+                break;
+            }
+        }
+        fwrite(text, 1, (size_t)(next - text), stream);
+    }
+    if (stream)
+        fclose(stream);
+    return coloured;
 }

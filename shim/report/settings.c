@@ -13,7 +13,7 @@
 
 #define PREFIX "GPUSHIM_"
 
-atomic_int settings_trace;
+atomic_int settings_trace, settings_sync;
 
 struct parser {
     struct arena *arena;
@@ -52,6 +52,14 @@ static void parse_on_finding(struct parser *parser, const char *value) {
         (enum on_finding)choose(parser, value, "continue abort trap", ON_FINDING_CONTINUE);
 }
 
+static void parse_sync(struct parser *parser, const char *value) {
+    parser->settings->sync = choose(parser, value, "0 1", 0);
+}
+
+static void parse_deep(struct parser *parser, const char *value) {
+    parser->settings->deep = choose(parser, value, "0 1", 0);
+}
+
 /* Made absolute now, since the program may change its folder. */
 static const char *output_path(struct parser *parser, const char *value) {
     char folder[PATH_MAX];
@@ -77,6 +85,10 @@ static void parse_log(struct parser *parser, const char *value) {
 
 static void parse_json(struct parser *parser, const char *value) {
     parser->settings->json = output_path(parser, value);
+}
+
+static void parse_run(struct parser *parser, const char *value) {
+    parser->settings->run_folder = format(parser->arena, "%.*s", PATH_MAX / 2, value);
 }
 
 static const char *read_rules(struct parser *parser, const char *path) {
@@ -117,6 +129,9 @@ static const struct variable {
     {"JSON", parse_json},
     {"SUPPRESS", parse_suppress},
     {"ON_FINDING", parse_on_finding},
+    {"SYNC", parse_sync},
+    {"DEEP", parse_deep},
+    {"RUN", parse_run},
 };
 
 static void parse_assignment(struct parser *parser) {
@@ -161,6 +176,7 @@ static void read_environment(void) {
     /* A set-user-id program must not write where its caller says. */
     settings_parse(getauxval(AT_SECURE) ? NULL : environ, &arena, &current);
     settings_trace = current.level == LEVEL_TRACE;
+    settings_sync = current.sync && current.level != LEVEL_OFF;
     is_read = true;
     errno = saved_errno;
 }

@@ -22,7 +22,9 @@ struct settings {
     enum level level;
     enum on_finding on_finding;
     const char *log, *json; /* absolute, with placeholders; NULL if unset */
+    const char *run_folder; /* where `gpushim run` collects; NULL outside it */
     const char *suppress;   /* rules, with any file's read in; NULL if there are none */
+    bool sync, deep;
     bool gpus_hidden;       /* CUDA_VISIBLE_DEVICES was empty or -1 as the process started */
     const char *complaints; /* one line for each mistake; NULL if there are none */
 };
@@ -31,6 +33,8 @@ const struct settings *settings(void);
 
 /* The level is LEVEL_TRACE. Every wrapper reads this. */
 extern atomic_int settings_trace HIDDEN;
+/* GPUSHIM_SYNC, for every launch to read. */
+extern atomic_int settings_sync HIDDEN;
 
 /* Its strings go in `arena`. */
 void settings_parse(char *const *environment, struct arena *arena, struct settings *parsed);

@@ -5,10 +5,15 @@
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "report/render.h"
+#include "report/run_folder.h"
 #include "report/settings.h"
 #include "system/process.h"
 
@@ -81,9 +86,13 @@ static bool write_quietly(int descriptor, const char *data, size_t length) {
 
 /* With stderr closed, descriptor 2 goes to the next file that is opened. No inherited stderr is
  * close-on-exec, so that flag gives such a file away. */
-static void write_to_stderr(const char *data, size_t length) {
-    if (fcntl(STDERR_FILENO, F_GETFD) == 0 && !process_started_without_stderr())
-        write_quietly(STDERR_FILENO, data, length);
+static void write_to_stderr(const char *text) {
+    if (fcntl(STDERR_FILENO, F_GETFD) != 0 || process_started_without_stderr())
+        return;
+    char *coloured = render_wants_colour(STDERR_FILENO) ? render_coloured(text) : NULL;
+    text = coloured ? coloured : text;
+    write_quietly(STDERR_FILENO, text, strlen(text));
+    free(coloured);
 }
 
 static const char *expand(struct arena *arena, const char *pattern) {
@@ -104,37 +113,80 @@ static const char *expand(struct arena *arena, const char *pattern) {
     return path.data;
 }
 
-/* One write in append mode, so that many processes can share the file. */
-static bool append(const char *variable, const char *pattern, atomic_bool *complained,
-                   const char *data, size_t length) {
+/* One write in append mode, so that many processes can share the file. The lock is for NFS, where
+ * appending is not atomic, and for pipes; it is never waited for long. */
+static bool append(const char *path, int flags, const char *text) {
+    int descriptor =
+        open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | flags, 0666);
+    if (descriptor < 0)
+        return false;
+    for (int tries = 0; flock(descriptor, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK &&
+                        tries < PATIENCE_MILLISECONDS;
+         tries++)
+        poll(NULL, 0, 1);
+    bool written = write_quietly(descriptor, text, strlen(text));
+    int error = errno;
+    /* A child that was forked meanwhile would keep the lock. */
+    flock(descriptor, LOCK_UN);
+    close(descriptor);
+    errno = error;
+    return written;
+}
+
+static bool append_to(const char *variable, const char *pattern, atomic_bool *complained,
+                      const char *text) {
     char space[4 * PATH_MAX];
     struct arena arena = {space, space + sizeof space, false};
     const char *path = expand(&arena, pattern);
     errno = ENAMETOOLONG;
-    int flags = O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
-    int descriptor = arena.exhausted ? -1 : open(path, flags, 0666);
-    bool written = descriptor >= 0 && write_quietly(descriptor, data, length);
+    bool written = !arena.exhausted && append(path, O_CREAT, text);
     int error = errno;
-    if (descriptor >= 0)
-        close(descriptor);
     if (!written && !atomic_exchange(complained, true)) {
         struct text line = text_new(&arena);
         text_add(&line, "gpushim: %s: cannot write to ", variable);
         text_add_printable(&line, format(&arena, "%.500s", path));
         text_add(&line, ": %s\n", strerror(error));
-        write_to_stderr(line.data, line.length);
+        write_to_stderr(line.data);
     }
     return written;
 }
 
-void sink_text(const char *data, size_t length) {
+void sink_text(const char *text) {
     static atomic_bool complained;
-    if (!settings()->log || !append("GPUSHIM_LOG", settings()->log, &complained, data, length))
-        write_to_stderr(data, length);
+    if (!settings()->log || !append_to("GPUSHIM_LOG", settings()->log, &complained, text))
+        write_to_stderr(text);
 }
 
-void sink_json(const char *data, size_t length) {
+/* On another host, or once the run is over, its folder is not there. */
+static atomic_bool run_is_out_of_reach;
+
+static bool run_will_say_it(void) {
+    char path[PATH_MAX];
+    if (!settings()->run_folder || run_is_out_of_reach || settings()->level != LEVEL_NORMAL)
+        return false;
+    snprintf(path, sizeof path, "%s/" RUN_QUIET, settings()->run_folder);
+    return !access(path, W_OK);
+}
+
+void sink_finding(const char *text) {
+    if (settings()->log || !run_will_say_it())
+        sink_text(text);
+}
+
+bool sink_wants_json(void) {
+    return settings()->json || settings()->run_folder;
+}
+
+void sink_json(const char *line) {
     static atomic_bool complained;
-    if (settings()->json)
-        append("GPUSHIM_JSON", settings()->json, &complained, data, length);
+    char path[PATH_MAX];
+    /* Half a line would spoil the log for whoever reads it. */
+    bool is_whole = ends_with(line, "}\n");
+    if (settings()->json && is_whole)
+        append_to("GPUSHIM_JSON", settings()->json, &complained, line);
+    if (!settings()->run_folder)
+        return;
+    snprintf(path, sizeof path, "%s/" RUN_LOG, settings()->run_folder);
+    if (!is_whole || !append(path, 0, line))
+        run_is_out_of_reach = true;
 }

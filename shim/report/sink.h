@@ -4,7 +4,11 @@
 #include "base/base.h"
 
 /* To GPUSHIM_LOG, or else stderr. */
-void sink_text(const char *data, size_t length);
+void sink_text(const char *text);
 
-/* To GPUSHIM_JSON, if that is set. */
-void sink_json(const char *data, size_t length);
+/* The same, unless `gpushim run` is going to say it. */
+void sink_finding(const char *text);
+
+/* To GPUSHIM_JSON and to `gpushim run`, whichever there are. */
+bool sink_wants_json(void);
+void sink_json(const char *line);

@@ -1,7 +1,5 @@
 #include "state/bindings.h"
 
-#include "base/per_thread.h"
-
 enum {
     KEPT_DEPTH = 6,
 };
@@ -10,17 +8,20 @@ enum {
 static THREAD_LOCAL struct binding stack[KEPT_DEPTH];
 static THREAD_LOCAL unsigned depth;
 static THREAD_LOCAL struct binding lost;
+THREAD_LOCAL word binding_context;
 
 void binding_push(word context, struct origin origin) {
     if (depth < KEPT_DEPTH)
         stack[depth] = (struct binding){context, origin};
     depth++;
+    binding_context = context;
 }
 
 void binding_pop(struct origin origin) {
     if (depth == 1)
         lost = (struct binding){stack[0].context, origin};
     depth -= depth > 0;
+    binding_context = binding_current().context;
 }
 
 /* Setting replaces the top of the stack; setting none pops it. */

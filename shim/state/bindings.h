@@ -2,12 +2,16 @@
  * what is current; this only adds the places. */
 #pragma once
 
+#include "base/per_thread.h"
 #include "state/sites.h"
 
 struct binding {
     word context;
     struct origin origin;
 };
+
+/* binding_current().context, for the paths that every call takes. */
+extern THREAD_LOCAL word binding_context HIDDEN;
 
 void binding_set(word context, struct origin origin);
 void binding_push(word context, struct origin origin);

@@ -138,3 +138,13 @@ int contexts_list_living(struct context *living, int capacity) {
     pthread_mutex_unlock(&lock);
     return count;
 }
+
+static _Atomic uint64_t peers[64];
+
+void contexts_add_peer(int device, int peer) {
+    peers[device & 63] |= (uint64_t)1 << (peer & 63);
+}
+
+bool contexts_are_peers(int device, int peer) {
+    return atomic_load(&peers[device & 63]) >> (peer & 63) & 1;
+}

@@ -36,3 +36,7 @@ bool contexts_find(uint32_t number, struct context *context);
 bool contexts_find_latest(word handle, struct context *context);
 /* Returns how many. */
 int contexts_list_living(struct context *contexts, int capacity);
+
+void contexts_add_peer(int device, int peer);
+/* Has `device` been given access to `peer`'s memory? */
+bool contexts_are_peers(int device, int peer);

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "state/freed.h"
 #include "state/graveyard.h"
 #include "state/images.h"
 
@@ -122,7 +123,9 @@ bool handles_find(enum handle_kind kind, word value, struct arena *arena, struct
 
 /* Buried under the shard's lock, so that a new handle at this address always clears the grave. */
 static void kill_slot(struct shard *shard, struct handle *slot, const struct death *death) {
-    if (death && slot->kind != HANDLE_MEMORY && slot->kind != HANDLE_LINK) {
+    if (death && slot->kind == HANDLE_MEMORY) {
+        freed_add(slot, death);
+    } else if (death && slot->kind < HANDLE_LINK) {
         graveyard_bury(slot, death);
         slot->name = NULL;
     }

@@ -11,6 +11,7 @@ enum handle_kind {
     HANDLE_FUNCTION, /* a CUfunction or a CUkernel: launches take either */
     HANDLE_MODULE,   /* a CUmodule or a CUlibrary */
     HANDLE_LINK,
+    HANDLE_GRAPH, /* an executable one */
     HANDLE_MEMORY,
     HANDLE_KIND_LIMIT,
 };
@@ -20,6 +21,10 @@ enum handle_flag {
     HANDLE_TIMING_DISABLED = 2,
     HANDLE_HOST_MEMORY = 4,
     HANDLE_FROM_PROGRAM = 8, /* code that the program loaded, rather than a runtime */
+    HANDLE_IS_KERNEL = 16,   /* a CUkernel */
+    HANDLE_MANAGED_MEMORY = 32,
+    HANDLE_POOL_MEMORY = 64,
+    HANDLE_PHYSICAL_MEMORY = 128, /* from cuMemCreate: its value is no address */
 };
 
 struct handle {

@@ -3,7 +3,6 @@
 #include <stdatomic.h>
 
 enum {
-    MOST_SITES = 8192,
     INDEX_SIZE = 2 * MOST_SITES,
 };
 

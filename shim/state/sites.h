@@ -4,6 +4,7 @@
 #include "state/objects.h"
 
 #define SITE_DEPTH 14
+#define MOST_SITES 8192
 
 /* Who did something, and where. All zero means that it was not seen. */
 struct origin {

@@ -1,11 +1,11 @@
 #include "system/driver.h"
 
-#include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/codes.h"
+#include "base/per_thread.h"
 #include "system/loaded.h"
 
 #define QUERIES(X)                                                                                 \
@@ -27,12 +27,27 @@
     X(cuLinkCreate_v2, unsigned, int *, void **, word *)                                           \
     X(cuLinkAddData_v2, word, int, const void *, size_t, const char *, unsigned, int *, void **)   \
     X(cuLinkDestroy, word)                                                                         \
+    X(cuFuncGetAttribute, int *, int, word)                                                        \
+    X(cuKernelGetAttribute, int *, int, word, int)                                                 \
+    X(cuFuncGetParamInfo, word, size_t, size_t *, size_t *)                                        \
+    X(cuKernelGetParamInfo, word, size_t, size_t *, size_t *)                                      \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor, int *, word, int, size_t)                       \
+    X(cuPointerGetAttributes, unsigned, int *, void **, word)                                      \
+    X(cuStreamIsCapturing, word, int *)                                                            \
+    X(cuStreamSynchronize, word)                                                                   \
+    X(cuThreadExchangeStreamCaptureMode, int *)                                                    \
     X(cuLogsRegisterCallback, driver_log_listener, void *, word *)
 
 #define DECLARE(name, ...) static _Atomic(int (*)(__VA_ARGS__)) name;
 QUERIES(DECLARE)
 
-#define ASK(name, ...) ((name) ? (name)(__VA_ARGS__) : CODE_NOT_FOUND)
+static THREAD_LOCAL bool hushed;
+
+#define ASK(name, ...) (!hushed && (name) ? (name)(__VA_ARGS__) : CODE_NOT_FOUND)
+
+void driver_hush(bool quiet) {
+    hushed = quiet;
+}
 
 void driver_use(void *(*find)(const char *name)) {
 #define FIND(name, ...) (name) = (int (*)(__VA_ARGS__))find(#name);
@@ -40,19 +55,17 @@ void driver_use(void *(*find)(const char *name)) {
 }
 
 int driver_version(void) {
+    static atomic_int known;
     int version = 0;
-    return ASK(cuDriverGetVersion, &version) ? 0 : version;
+    if (!known && !ASK(cuDriverGetVersion, &version))
+        known = version;
+    return known;
 }
 
-const char *driver_release(struct arena *arena) {
-    static const char prefix[] = "libcuda.so.";
+const char *driver_path(struct arena *arena) {
     struct loaded_segment library;
-    char path[PATH_MAX];
-    if (!loaded_find((uintptr_t)cuDriverGetVersion, &library) || !realpath(library.name, path) ||
-        !starts_with(file_name(path), prefix))
-        return NULL;
-    const char *release = file_name(path) + strlen(prefix);
-    return strspn(release, "0123456789") == 3 ? copy_string(arena, release) : NULL;
+    return loaded_find((uintptr_t)cuDriverGetVersion, &library) ? copy_string(arena, library.name)
+                                                                : NULL;
 }
 
 static void describe_gpu(int ordinal, struct gpu *gpu) {
@@ -123,7 +136,7 @@ int driver_current_device(void) {
 
 bool driver_is_initialized(void) {
     int count;
-    return !ASK(cuDeviceGetCount, &count);
+    return hushed || !ASK(cuDeviceGetCount, &count);
 }
 
 bool driver_primary_context_is_gone(int device) {
@@ -165,6 +178,61 @@ const char *driver_jit_message(struct arena *arena, struct bytes image, int link
         (void)ASK(cuLinkDestroy, handle);
     }
     return *message ? copy_string(arena, message) : NULL;
+}
+
+int driver_device_attribute(int device, enum device_attribute attribute) {
+    int value = 0;
+    return ASK(cuDeviceGetAttribute, &value, (int)attribute, device) ? 0 : value;
+}
+
+int driver_kernel_attribute(struct kernel kernel, int device, enum kernel_attribute attribute) {
+    int value = 0;
+    int code = kernel.has_no_context
+                   ? ASK(cuKernelGetAttribute, &value, (int)attribute, kernel.handle, device)
+                   : ASK(cuFuncGetAttribute, &value, (int)attribute, kernel.handle);
+    return code ? 0 : value;
+}
+
+size_t driver_parameter_size(struct kernel kernel, size_t index) {
+    size_t offset;
+    size_t size = 0;
+    int code = kernel.has_no_context
+                   ? ASK(cuKernelGetParamInfo, kernel.handle, index, &offset, &size)
+                   : ASK(cuFuncGetParamInfo, kernel.handle, index, &offset, &size);
+    return code ? 0 : size;
+}
+
+int driver_blocks_per_processor(struct kernel kernel, int threads, size_t shared) {
+    int blocks = 0;
+    return ASK(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, kernel.handle, threads, shared)
+               ? 0
+               : blocks;
+}
+
+enum memory_type driver_memory_type(word address) {
+    int memory_type_attribute = 2;
+    unsigned type = 0;
+    return ASK(cuPointerGetAttributes, 1, &memory_type_attribute, (void *[]){&type}, address)
+               ? MEMORY_UNKNOWN
+               : (enum memory_type)type;
+}
+
+enum capture_status driver_capture_status(word stream) {
+    int status = 0;
+    return ASK(cuStreamIsCapturing, stream, &status) ? CAPTURE_NONE : (enum capture_status)status;
+}
+
+int driver_wait(word stream) {
+    enum {
+        RELAXED = 2,
+    };
+    /* In any other mode, waiting breaks another stream's capture. */
+    int mode = RELAXED;
+    int refused = ASK(cuThreadExchangeStreamCaptureMode, &mode);
+    int code = refused ? refused : ASK(cuStreamSynchronize, stream);
+    if (!refused)
+        (void)ASK(cuThreadExchangeStreamCaptureMode, &mode);
+    return code;
 }
 
 void driver_listen_to_log(driver_log_listener listener) {

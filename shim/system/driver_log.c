@@ -16,6 +16,7 @@ struct log {
     char text[2 * KIB];
 };
 
+static _Atomic(void (*)(const char *line)) line_reader;
 static struct per_thread logs;
 static THREAD_LOCAL size_t length;
 
@@ -30,7 +31,6 @@ static struct log *fresh_log(void) {
     return log && now_in_milliseconds() - log->written_at <= FRESH_MILLISECONDS ? log : NULL;
 }
 
-/* Runs inside the driver, which may hold its locks: only copy. */
 static void keep_line(void *unused, int level, char *message, size_t size) {
     int saved_errno = errno;
     struct log *log = per_thread_get(&logs, sizeof *log);
@@ -44,14 +44,17 @@ static void keep_line(void *unused, int level, char *message, size_t size) {
         length += size;
         log->text[length] = '\0';
         log->written_at = now_in_milliseconds();
+        line_reader(log->text + length - size);
     }
     errno = saved_errno;
 }
 
-void driver_log_start(void) {
+void driver_log_start(void (*reader)(const char *line)) {
     static atomic_bool started;
-    if (!atomic_exchange(&started, true))
-        driver_listen_to_log(keep_line);
+    if (atomic_exchange(&started, true))
+        return;
+    line_reader = reader;
+    driver_listen_to_log(keep_line);
 }
 
 const char *driver_log_recent(struct arena *arena) {

@@ -3,7 +3,8 @@
 
 #include "base/text.h"
 
-void driver_log_start(void);
+/* `reader` gets each line inside the driver, which may hold its locks. */
+void driver_log_start(void (*reader)(const char *line));
 
 /* Newline-separated, or NULL if there are none. Lines older than a second are left out. */
 const char *driver_log_recent(struct arena *arena);

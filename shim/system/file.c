@@ -42,3 +42,27 @@ void file_unmap(struct bytes file) {
     if (file.size)
         munmap((void *)file.data, file.size);
 }
+
+struct text file_read(struct arena *arena, const char *path) {
+    struct text text = text_new(arena);
+    char chunk[KIB];
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return text;
+    for (ssize_t length; text.length < 64 * KIB && !arena->exhausted &&
+                         (length = read(descriptor, chunk, sizeof chunk)) > 0;)
+        text_append(&text, chunk, (size_t)length);
+    close(descriptor);
+    return text;
+}
+
+const char *text_field(struct arena *arena, const char *text, const char *key) {
+    for (; *text; text += strcspn(text, "\n"), text += *text != '\0') {
+        if (!starts_with(text, key))
+            continue;
+        text += strlen(key);
+        text += strspn(text, " \t");
+        return format(arena, "%.*s", (int)strcspn(text, "\n"), text);
+    }
+    return NULL;
+}

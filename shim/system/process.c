@@ -1,14 +1,45 @@
 #include "system/process.h"
 
+#include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
+
+#include "system/file.h"
 
 void process_host(char host[HOST_NAME_SIZE]) {
     if (gethostname(host, HOST_NAME_SIZE))
         host[0] = '\0';
     host[HOST_NAME_SIZE - 1] = '\0';
+}
+
+const char *process_command(struct arena *arena) {
+    enum {
+        LONGEST = 1000,
+    };
+    struct text words = file_read(arena, "/proc/self/cmdline");
+    struct text command = text_new(arena);
+    for (size_t at = 0; at < words.length && command.length < LONGEST;
+         at += strlen(words.data + at) + 1)
+        text_join(&command, " ",
+                  shell_quote(arena, format(arena, "%.*s", LONGEST, words.data + at)));
+    return command.length ? command.data : program_invocation_name;
+}
+
+const char *process_test_variable(void) {
+    return getenv(TEST_VARIABLE);
+}
+
+/* It ends in the phase, such as " (call)". */
+const char *process_test_name(struct arena *arena, const char *variable) {
+    const char *phase = ends_with(variable, ")") ? strrchr(variable, ' ') : NULL;
+    size_t length = phase ? (size_t)(phase - variable) : strlen(variable);
+    return format(arena, "%.*s", (int)MIN(length, KIB), variable);
 }
 
 /* The innermost launcher first: torchrun may run under mpirun, and that under srun. */
@@ -30,6 +61,25 @@ uint64_t process_host_memory(void) {
     return pages > 0 ? (uint64_t)pages * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
 }
 
+uint64_t process_address_limit(void) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_AS, &limit) || limit.rlim_cur == RLIM_INFINITY ? 0 : limit.rlim_cur;
+}
+
+uint64_t process_address_space(struct arena *arena) {
+    return strtoull(file_read(arena, "/proc/self/statm").data, NULL, 10) *
+           (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+/* A statically linked one may export nothing, but on x86-64 the gap's place gives it away. */
+bool process_has_shadow_gap(struct arena *arena) {
+    const char *options = getenv("ASAN_OPTIONS");
+    if (contains(options, "protect_shadow_gap=0") || contains(options, "protect_shadow_gap=false"))
+        return false;
+    return dlsym(RTLD_DEFAULT, "__asan_init") ||
+           contains(file_read(arena, "/proc/self/maps").data, "8fff7000-2008fff7000 ---p");
+}
+
 /* The variable with PTX in its name wins, also when it is 0. */
 static const char *switched_on(const char *winner, const char *other) {
     const char *variable = getenv(winner) ? winner : other;
@@ -43,6 +93,28 @@ const char *process_force_jit_variable(void) {
 
 const char *process_disable_jit_variable(void) {
     return switched_on("CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT");
+}
+
+void process_forwarded_signals(sigset_t *signals) {
+    sigfillset(signals);
+    sigdelset(signals, SIGTSTP);
+    sigdelset(signals, SIGTTIN);
+    sigdelset(signals, SIGTTOU);
+    sigdelset(signals, SIGCONT);
+}
+
+void process_end_like(int status) {
+    sigset_t only;
+    if (!WIFSIGNALED(status))
+        _exit(WEXITSTATUS(status));
+    /* The child's core dump is the one to keep. */
+    prctl(PR_SET_DUMPABLE, 0);
+    signal(WTERMSIG(status), SIG_DFL);
+    sigemptyset(&only);
+    sigaddset(&only, WTERMSIG(status));
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    raise(WTERMSIG(status));
+    _exit(128 + WTERMSIG(status));
 }
 
 static bool started_without_stderr;

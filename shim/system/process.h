@@ -1,20 +1,44 @@
 /* Who this process is, and the environment that CUDA sees. */
 #pragma once
 
-#include "base/base.h"
+#include <signal.h>
+
+#include "base/text.h"
 
 #define HOST_NAME_SIZE 256
 
 void process_host(char host[HOST_NAME_SIZE]);
+
+/* The command line, quoted for a shell and cut at about 1,000 characters. */
+const char *process_command(struct arena *arena);
+
+#define TEST_VARIABLE "PYTEST_CURRENT_TEST"
+
+/* What pytest says of the current test, or NULL; and the test's name alone. */
+const char *process_test_variable(void);
+const char *process_test_name(struct arena *arena, const char *variable);
 
 /* The rank that torchrun, MPI or Slurm gave this process, or -1. */
 int process_rank(void);
 
 uint64_t process_host_memory(void);
 
+/* What `ulimit -v` allows, or 0 for no limit; and how much of it is taken. */
+uint64_t process_address_limit(void);
+uint64_t process_address_space(struct arena *arena);
+
+/* Does AddressSanitizer keep CUDA out of the addresses that it needs? */
+bool process_has_shadow_gap(struct arena *arena);
+
 /* The variable that forces JIT compilation, or turns it off; NULL if none does. */
 const char *process_force_jit_variable(void);
 const char *process_disable_jit_variable(void);
+
+/* For a parent that stands in for its child: all but the signals of job control, which stop both.
+ */
+void process_forwarded_signals(sigset_t *signals);
+/* Ends this process with the wait status of a child. */
+_Noreturn void process_end_like(int status);
 
 /* Call it as the process starts. */
 void process_note_start(void);

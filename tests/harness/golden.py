@@ -2,23 +2,27 @@
 
 import re
 
-from .places import IMAGES, ROOT
+from .places import DEPS, IMAGES, ROOT, SIMULATED
 
 SIZE = r"\d+(\.\d\d)? (bytes?|[KMGTPE]iB)"
 VARYING = [
     (r"NVIDIA H[12]00[^,)\n]*", "NVIDIA H100"),
-    (r"PCI [0-9A-Fa-f:.]+", "PCI <id>"),
+    (r"PCI [0-9A-Fa-f]+:[0-9A-Fa-f:.]+", "PCI <id>"),
     (r"\d{3}\.\d+(\.\d+)?, which ", ""),
     (r"of driver \d{3}\.\d+(\.\d+)?", "of this driver"),
     (r"\+0x[0-9a-f]+( \+0x[0-9a-f]+)*", "+<offset>"),
     (r"(thread +)\d+", r"\1<id>"),
     (r"(?m)^(  memory +)" + SIZE + " free of " + SIZE, r"\1<size> free of <size>"),
+    (r"(process) \d+", r"\1 <id>"),
+    (r"(?m)^(  address +)0x\w+", r"\1<address>"),
+    (r"(?m)^.*\] Assertion .* failed.\n", ""),
     (r"is \d+ times all", "is <many> times all"),
 ]
 
 
 def normalize(text, folder, more=()):
-    text = text.replace(f"{folder}/", "").replace(f"{IMAGES}/", "")
+    text = text.replace(f"{folder}/", "").replace(f"{IMAGES}/", "").replace(f"{SIMULATED}/", "")
+    text = text.replace(f"{DEPS}/", "")
     for pattern, replacement in [*VARYING, *more]:
         text = re.sub(pattern, replacement, text)
     return text

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import pytest
 
 from . import programs
-from .places import CC, SHIM, SIMULATED
+from .places import BUILD, CC, COMMAND, EMULATOR, SHIM, SIMULATED
 
 
 @dataclass
@@ -73,12 +73,16 @@ class Machine:
         link_targets="",
         parts=(),
         flags=(),
+        real_runtime=False,
     ):
         own = programs.objects(
             source, runtime.toolkit, self.targets(targets), self.targets(link_targets)
         )
         output = self.folder / (name or source.split(".")[0])
-        return programs.link(output, [*own, *parts], runtime, self.simulated, flags)
+        output.parent.mkdir(parents=True, exist_ok=True)
+        return programs.link(
+            output, [*own, *parts], runtime, self.simulated and not real_runtime, flags
+        )
 
     def compile(self, source, *flags, name=None, compiler=CC):
         """A C file that needs no nvcc. A name that starts with "lib" makes it a shared library."""
@@ -91,10 +95,14 @@ class Machine:
         environment = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith(("GPUSHIM_", "SIM_", "LD_PRELOAD"))
+            if not name.startswith(
+                ("GPUSHIM_", "SIM_", "LD_PRELOAD", "KUBERNETES_", "PYTEST_CURRENT")
+            )
             and not (self.simulated and name.startswith("CUDA_"))
         }
         preloads = [changes.get("SHIM", SHIM) if preload else None, changes.get("ALSO_PRELOAD")]
+        if any(name.startswith("STAGED_") for name in changes):
+            preloads.append(SIMULATED / "libstaged.so")
         if any(preloads):
             environment["LD_PRELOAD"] = " ".join(str(path) for path in preloads if path)
         if preload:
@@ -113,7 +121,9 @@ class Machine:
                 environment[name] = str(value)
         return environment
 
-    def run(self, *command, preload=True, timeout=120, stderr=subprocess.PIPE, **variables):
+    def run(
+        self, *command, preload=True, timeout=120, stderr=subprocess.PIPE, stdin="", **variables
+    ):
         if self.only_build:
             pytest.skip("only building")
         log = self.folder / "log.jsonl"
@@ -124,6 +134,7 @@ class Machine:
             cwd=self.folder,
             stdout=subprocess.PIPE,
             stderr=stderr,
+            input=stdin,
             text=True,
             errors="replace",
             timeout=timeout,
@@ -132,6 +143,20 @@ class Machine:
         )
         lines = [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
         return Run(done.returncode, done.stdout, done.stderr, lines)
+
+    def gpushim(self, *arguments, sanitized=False, **more):
+        """The command, which does its own preloading."""
+        command = (
+            BUILD / "sanitized/gpushim"
+            if sanitized and self.simulated and not EMULATOR
+            else COMMAND
+        )
+        return self.run(
+            command,
+            *map(str, arguments),
+            preload=False,
+            **{"ASAN_OPTIONS": "detect_leaks=0"} | more,
+        )
 
     def run_unharmed(self, *command, **variables):
         """Runs it preloaded, and checks that the program itself saw no difference."""

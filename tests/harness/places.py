@@ -11,3 +11,4 @@ COMMAND = BUILD / "gpushim"
 # What only a fetched toolkit can make. With this, the tests run on a machine with no network.
 KIT = BUILD / "kit"
 CC = "gcc"
+EMULATOR = None

@@ -74,10 +74,11 @@ def runtime_flags(runtime, simulated):
 
 
 def link(output, parts, runtime, simulated, flags=()):
-    """The simulated libcuda serves to link against, whichever driver is then found."""
+    """The simulated libraries serve to link against, whichever are then found."""
     libraries = [
         *runtime_flags(runtime, simulated),
         SIMULATED / "libcuda.so.1",
+        SIMULATED / "libcupti.so.13",
         "-ldl",
         "-lrt",
         "-lpthread",

@@ -83,3 +83,13 @@ def compiled(version, inputs, flags, suffix=".o"):
         subprocess.run([*command, "-g", *includes, *flags, *inputs, "-o", path], check=True)
 
     return kept(f"objects/{inputs[0].stem}-{key}{suffix}", compile_it)
+
+
+def real_driver(version):
+    """The folder of one of NVIDIA's own libcuda.so.1, which loads without a GPU."""
+    return fetch(f"driver-{version}") / "cuda-compat"
+
+
+def stripped(program):
+    subprocess.run(["strip", program], check=True)
+    return program

@@ -44,6 +44,11 @@ static void deep(void) {
     run_libraries(RTLD_DEEPBIND);
 }
 
+static void try_each(void) {
+    for (char **name = scenario_arguments; *name; name++)
+        puts(dlopen(*name, RTLD_NOW) ? "loaded" : dlerror());
+}
+
 static void other_names(void) {
     static const char *const names[] = {"cudnnCreate", "cublasCreate_v2", "curl_easy_init",
                                         "cuInit", "cudaMalloc"};
@@ -122,6 +127,7 @@ int main(int argc, char **argv) {
         SCENARIO(local),
         SCENARIO(global),
         SCENARIO(deep),
+        SCENARIO(try_each),
         SCENARIO(other_names),
         SCENARIO(errors),
         SCENARIO(probe_for_cuda),

@@ -14,6 +14,11 @@ struct scenario {
 /* Whatever follows the scenario's name. */
 static char **scenario_arguments;
 
+/* Whether to follow gpushim's advice. */
+static inline bool fixed(void) {
+    return *scenario_arguments && strcmp(*scenario_arguments, "--fixed") == 0;
+}
+
 #define EXPECT(expected, call)                                                                     \
     do {                                                                                           \
         int code = (int)(call);                                                                    \

@@ -1,6 +1,10 @@
 /* A stand-in for libcuda.so.1 that answers as real drivers were measured to, and runs no kernels.
  *   SIM_GPUS  "name:arch:MiB,..." (default: one H100)
- *   SIM_CUDA  the CUDA version that it supports (default: 13000) */
+ *   SIM_CUDA  the CUDA version that it supports (default: 13000)
+ *   SIM_INIT, SIM_CONTEXT, SIM_FAULT   a code for cuInit, for creating a context, for every kernel
+ *   SIM_COMPUTE_MODE   1 or 3 for exclusive, 2 for prohibited
+ *   SIM_HANG           the seconds that cuInit takes
+ *   SIM_OTHERS         the MiB that another process holds */
 #pragma once
 
 #include <stdio.h>
@@ -8,6 +12,7 @@
 
 #include "base/codes.h"
 #include "image/image.h"
+#include "private_table.h"
 
 enum kind {
     CONTEXT = 1,
@@ -19,7 +24,13 @@ enum kind {
     FUNCTION,
     LINK,
     MEMORY,
+    GRAPH,
     KIND_LIMIT,
+};
+
+struct kernel_needs {
+    int registers, static_shared, stack, most_threads, allowed_shared;
+    size_t parameter_sizes[8];
 };
 
 /* Any handle. Dead ones stay readable, and their addresses are used again. */
@@ -36,6 +47,10 @@ struct object {
     size_t size;
     const void *const *unlinked;
     char *error_log;
+    struct kernel_needs needs;
+    int fault;              /* that a context has met, or that a graph would cause */
+    struct object *capture; /* the stream whose capture this stream or event is part of */
+    bool unjoined;
 };
 
 struct gpu {
@@ -57,6 +72,17 @@ struct object *current_context(void);
 /* 0, or why the call cannot use this context, or this stream's. */
 int check_context(const struct object *context);
 int context_of_stream(struct object *stream, struct object **context);
+
+int setting(const char *variable);
+void read_needs(const struct object *holder, int arch, const char *name,
+                struct kernel_needs *needs);
+struct object *block_at(const char *address);
+size_t free_memory(int device);
+
+/* Work on a stream: 0, or how it fails a capture. `code` is its result so far. */
+int use_stream(struct object *stream, int code);
+/* A call that no capture allows. */
+int check_no_capture(void);
 
 void driver_log(const char *pattern, ...) PRINTF_LIKE(1, 2);
 

@@ -1,4 +1,4 @@
-/* Contexts, streams, events and launches. */
+/* Contexts, streams and events. */
 #include "driver.h"
 
 static __thread struct object *stack[16];
@@ -64,6 +64,9 @@ API(cuCtxDestroy_v2, (struct object * context), (context)) {
 API(cuDevicePrimaryCtxRetain, (struct object * *context, int device), (context, device)) {
     if (device < 0 || device >= gpu_count)
         return CODE_INVALID_DEVICE;
+    TRY(setting("SIM_CONTEXT"));
+    if (!gpus[device].primary.alive && free_memory(device) < 500 * MIB)
+        return CODE_OUT_OF_MEMORY;
     *context = &gpus[device].primary;
     (*context)->alive = true;
     (*context)->retained++;
@@ -73,6 +76,7 @@ API(cuDevicePrimaryCtxRetain, (struct object * *context, int device), (context, 
 API(cuDevicePrimaryCtxReset_v2, (int device), (device)) {
     kill_owned_by(&gpus[device].primary);
     gpus[device].primary.alive = false;
+    gpus[device].primary.fault = 0;
     return 0;
 }
 
@@ -124,7 +128,8 @@ API(cuCtxGetDevice, (int *device), (device)) {
 }
 
 API(cuCtxSynchronize, (void), ()) {
-    return check_context(current_context());
+    TRY(check_context(current_context()));
+    return current_context()->fault;
 }
 
 static int create(struct object **handle, enum kind kind, unsigned flags, unsigned known_flags) {
@@ -152,13 +157,24 @@ API(cuStreamDestroy_v2, (struct object * stream), (stream)) {
 
 API(cuStreamSynchronize, (struct object * stream), (stream)) {
     struct object *context;
-    return context_of_stream(stream, &context);
+    TRY(context_of_stream(stream, &context));
+    return (uintptr_t)stream > 2 && stream->capture ? use_stream(stream, CODE_CAPTURE_UNSUPPORTED)
+                                                    : context->fault;
 }
 
 API(cuStreamWaitEvent, (struct object * stream, struct object *event, unsigned flags),
     (stream, event, flags)) {
+    struct object *context;
     TRY(check_handle(event, EVENT));
-    return do_cuStreamSynchronize(stream);
+    TRY(context_of_stream(stream, &context));
+    if ((uintptr_t)stream <= 2)
+        return 0;
+    if (stream->capture && !event->capture)
+        return use_stream(stream, CODE_CAPTURE_ISOLATION);
+    stream->capture = event->capture;
+    if (event->capture)
+        event->parent->unjoined = false;
+    return 0;
 }
 
 API(cuEventCreate, (struct object * *event, unsigned flags), (event, flags)) {
@@ -176,6 +192,8 @@ API(cuEventRecord, (struct object * event, struct object *stream), (event, strea
     if (context != event->context)
         return CODE_INVALID_HANDLE;
     event->recorded = true;
+    event->capture = (uintptr_t)stream > 2 ? stream->capture : NULL;
+    event->parent = event->capture ? stream : NULL;
     return 0;
 }
 
@@ -209,39 +227,7 @@ API(cuEventElapsedTime_v2, (float *time, struct object *start, struct object *en
     return do_cuEventElapsedTime(time, start, end);
 }
 
-#define LAUNCH_PARAMETERS                                                                          \
-    (struct object * function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,    \
-     unsigned bz, unsigned shared, struct object *stream, void **arguments, void **extra)
-#define LAUNCH_ARGUMENTS (function, gx, gy, gz, bx, by, bz, shared, stream, arguments, extra)
-
-API(cuLaunchKernel, LAUNCH_PARAMETERS, LAUNCH_ARGUMENTS) {
-    struct object *context;
-    TRY(context_of_stream(stream, &context));
-    if (!function || !function->alive ||
-        (function->kind == FUNCTION && function->context != context))
-        return CODE_INVALID_HANDLE;
-    return gx && gy && gz && bx * by * bz <= 1024 ? 0 : CODE_INVALID_VALUE;
-}
-
-API(cuLaunchKernel_ptsz, LAUNCH_PARAMETERS, LAUNCH_ARGUMENTS) {
-    return do_cuLaunchKernel LAUNCH_ARGUMENTS;
-}
-
-struct launch_config {
-    unsigned grid[3], block[3], shared;
-    struct object *stream;
-};
-
-API(cuLaunchKernelEx,
-    (struct launch_config * c, struct object *function, void **arguments, void **extra),
-    (c, function, arguments, extra)) {
-    return do_cuLaunchKernel(function, c->grid[0], c->grid[1], c->grid[2], c->block[0], c->block[1],
-                             c->block[2], c->shared, c->stream, arguments, extra);
-}
-
-API(cuLaunchCooperativeKernel,
-    (struct object * function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,
-     unsigned bz, unsigned shared, struct object *stream, void **arguments),
-    (function, gx, gy, gz, bx, by, bz, shared, stream, arguments)) {
-    return do_cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, arguments, NULL);
+API(cuCtxEnablePeerAccess, (struct object * peer, unsigned flags), (peer, flags)) {
+    TRY(check_context(current_context()));
+    return CODE_PEER_UNSUPPORTED;
 }

@@ -1,6 +1,8 @@
 /* Starting, devices, the log, and finding functions. */
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdarg.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "driver.h"
@@ -26,6 +28,10 @@ __attribute__((constructor)) static void configure(void) {
         gpu->memory = strtoul(at + 1, &at, 10) * MIB;
         gpu->primary = (struct object){.kind = CONTEXT, .device = gpu_count++};
     }
+}
+
+int setting(const char *variable) {
+    return getenv(variable) ? (int)strtol(getenv(variable), NULL, 10) : 0;
 }
 
 struct object *object_new(enum kind kind, struct object *context) {
@@ -81,23 +87,50 @@ int leave(const char *function, int code) {
     return code;
 }
 
-EXPORT int cuInit(unsigned flags) {
-    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    if (started_in)
-        return started_in == getpid() ? 0 : CODE_NOT_INITIALIZED;
-    if (!gpu_count || (visible && (*visible < '0' || *visible > '9') && *visible != 'G'))
+/* One GPU, by its number or by the end of its UUID. */
+static int choose_gpu(const char *visible) {
+    if (equals(visible, "0,0"))
+        return CODE_INVALID_DEVICE;
+    if ((*visible < '0' || *visible > '9') && !starts_with(visible, "GPU-0000"))
         return CODE_NO_DEVICE;
-    /* One GPU, by its number or by the end of its UUID. */
-    if (visible && !strchr(visible, ',')) {
-        int chosen = visible[strlen(visible) - 1] - '0';
-        if (chosen >= gpu_count)
-            return CODE_NO_DEVICE;
-        gpus[0] = gpus[chosen];
-        gpus[0].primary.device = 0;
-        gpu_count = 1;
-    }
-    started_in = getpid();
+    if (strchr(visible, ','))
+        return 0;
+    int chosen = visible[strlen(visible) - 1] - '0';
+    if (chosen >= gpu_count)
+        return CODE_NO_DEVICE;
+    gpus[0] = gpus[chosen];
+    gpus[0].primary.device = 0;
+    gpu_count = 1;
     return 0;
+}
+
+/* Device nodes count only on a staged machine. */
+static bool is_closed(const char *node) {
+    if (!getenv("STAGED_ROOT"))
+        return false;
+    int descriptor = open(node, O_RDWR);
+    return descriptor < 0 || close(descriptor);
+}
+
+static int start(void) {
+    sleep((unsigned)setting("SIM_HANG"));
+    TRY(setting("SIM_INIT"));
+    if (!gpu_count || is_closed("/dev/nvidiactl") || is_closed("/dev/nvidia0"))
+        return CODE_NO_DEVICE;
+    if (is_closed("/dev/nvidia-uvm"))
+        return CODE_UNKNOWN;
+    void *reserved = mmap(NULL, 4 * GIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (reserved == MAP_FAILED)
+        return CODE_OUT_OF_MEMORY;
+    munmap(reserved, 4 * GIB);
+    return getenv("CUDA_VISIBLE_DEVICES") ? choose_gpu(getenv("CUDA_VISIBLE_DEVICES")) : 0;
+}
+
+EXPORT int cuInit(unsigned flags) {
+    static int refusal;
+    if (!started_in && !refusal && !(refusal = start()))
+        started_in = getpid();
+    return refusal ? refusal : started_in == getpid() ? 0 : CODE_NOT_INITIALIZED;
 }
 
 EXPORT int cuDriverGetVersion(int *version) {
@@ -156,21 +189,30 @@ API(cuDeviceTotalMem_v2, (size_t * bytes, int device), (bytes, device)) {
 
 API(cuDeviceGetAttribute, (int *value, int attribute, int device), (value, attribute, device)) {
     TRY(check_device(device));
-    switch (attribute) {
-    case 75:
-        *value = gpus[device].arch / 10;
-        return 0;
-    case 76:
-        *value = gpus[device].arch % 10;
-        return 0;
-    default:
+    int values[128] = {[1] = 1024,
+                       1024,
+                       1024,
+                       64,
+                       INT32_MAX,
+                       65535,
+                       65535,
+                       49152,
+                       [12] = 65536,
+                       [16] = 132,
+                       [20] = setting("SIM_COMPUTE_MODE"),
+                       [39] = 2048,
+                       [75] = gpus[device].arch / 10,
+                       gpus[device].arch % 10,
+                       [97] = 232448};
+    if (attribute <= 0 || attribute >= (int)COUNT_OF(values))
         return CODE_INVALID_VALUE;
-    }
+    *value = values[attribute];
+    return 0;
 }
 
-EXPORT int cuGetExportTable(const void **table, const void *id) {
-    static int (*const functions[])(struct object **, const void *) = {load_privately};
-    *table = functions;
+EXPORT int cuGetExportTable(struct private_table **table, const void *id) {
+    static struct private_table functions = {load_privately, driver_log, NULL};
+    *table = &functions;
     return 0;
 }
 

@@ -170,6 +170,8 @@ static int get_function(struct object **function, enum kind kind, struct object 
     TRY(look_up(holder, name, SYMBOL_KERNEL));
     *function = object_new(kind, holder->context);
     (*function)->parent = holder;
+    (*function)->data = strdup(name);
+    read_needs(holder, gpus[0].arch, name, &(*function)->needs);
     return 0;
 }
 
@@ -196,6 +198,8 @@ API(cuModuleGetGlobal_v2, (void **address, size_t *size, struct object *module, 
 
 API(cuLibraryGetGlobal, (void **address, size_t *size, struct object *library, const char *name),
     (address, size, library, name)) {
+    if (free_memory(0) < 8 * MIB)
+        return CODE_OUT_OF_MEMORY;
     return look_up(library, name, SYMBOL_VARIABLE);
 }
 

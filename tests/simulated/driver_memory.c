@@ -3,12 +3,24 @@
 
 #include "driver.h"
 
+enum {
+    PLAIN,
+    PINNED,
+    MANAGED,
+    POOL,
+};
+
+/* The addresses stay reserved, as the real driver's do. */
 static void release(struct object *object) {
     if (object->kind == MEMORY) {
-        munmap(object->data, object->size);
-        gpus[object->context->device].used -= object->size;
+        mprotect(object->data, object->size, PROT_NONE);
+        gpus[object->device].used -= object->flags == PINNED ? 0 : object->size;
     }
     object_kill(object);
+}
+
+size_t free_memory(int device) {
+    return gpus[device].memory - gpus[device].used - (size_t)setting("SIM_OTHERS") * MIB;
 }
 
 void kill_owned_by(const struct object *context) {
@@ -17,7 +29,7 @@ void kill_owned_by(const struct object *context) {
             release(object);
 }
 
-static struct object *block_at(const char *address) {
+struct object *block_at(const char *address) {
     for (struct object *object = all_objects; object; object = object->next)
         if (object->alive && object->kind == MEMORY &&
             (size_t)(address - object->data) < object->size)
@@ -25,12 +37,14 @@ static struct object *block_at(const char *address) {
     return NULL;
 }
 
-API(cuMemAlloc_v2, (void **address, size_t size), (address, size)) {
+static int allocate(void **address, size_t size, unsigned kind) {
     TRY(check_context(current_context()));
-    struct gpu *gpu = &gpus[current_context()->device];
+    TRY(current_context()->fault);
+    TRY(check_no_capture());
+    int device = current_context()->device;
     if (!address || !size)
         return CODE_INVALID_VALUE;
-    if (size > gpu->memory - gpu->used)
+    if (kind != PINNED && size > free_memory(device))
         return CODE_OUT_OF_MEMORY;
     void *data = mmap(NULL, size, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -38,34 +52,77 @@ API(cuMemAlloc_v2, (void **address, size_t size), (address, size)) {
         return CODE_OUT_OF_MEMORY;
     struct object *block = object_new(MEMORY, current_context());
     *address = block->data = data;
-    gpu->used += block->size = size;
+    block->size = size;
+    block->device = device;
+    block->flags = kind;
+    gpus[device].used += kind == PINNED ? 0 : size;
     return 0;
 }
 
-API(cuMemFree_v2, (char *address), (address)) {
+API(cuMemAlloc_v2, (void **address, size_t size), (address, size)) {
+    return allocate(address, size, PLAIN);
+}
+
+API(cuMemHostAlloc, (void **address, size_t size, unsigned flags), (address, size, flags)) {
+    return allocate(address, size, PINNED);
+}
+
+API(cuMemAllocManaged, (void **address, size_t size, unsigned flags), (address, size, flags)) {
+    return allocate(address, size, MANAGED);
+}
+
+API(cuMemAllocAsync, (void **address, size_t size, void *stream), (address, size, stream)) {
+    return allocate(address, size, POOL);
+}
+
+static int free_block(const char *address, bool pinned) {
     struct object *block = block_at(address);
-    if (!address)
-        return check_context(current_context());
-    if (!block || block->data != address)
+    if (!address) {
+        TRY(check_context(current_context()));
+        return current_context()->fault;
+    }
+    if (!block || block->data != address || (block->flags == PINNED) != pinned)
         return CODE_INVALID_VALUE;
     release(block);
     return 0;
 }
 
+API(cuMemFree_v2, (char *address), (address)) {
+    return free_block(address, false);
+}
+
+API(cuMemFreeHost, (char *address), (address)) {
+    return free_block(address, true);
+}
+
 API(cuMemGetInfo_v2, (size_t * free_bytes, size_t *total), (free_bytes, total)) {
     TRY(check_context(current_context()));
-    const struct gpu *gpu = &gpus[current_context()->device];
-    *free_bytes = gpu->memory - gpu->used;
-    *total = gpu->memory;
+    *free_bytes = free_memory(current_context()->device);
+    *total = gpus[current_context()->device].memory;
     return 0;
 }
 
-static int copy(void *to, const void *from, const char *on_device, size_t size) {
+API(cuIpcGetMemHandle, (void *handle, char *address), (handle, address)) {
+    return block_at(address) && block_at(address)->flags == PLAIN ? 0 : CODE_INVALID_VALUE;
+}
+
+static int check_span(const char *on_device, size_t size) {
     TRY(check_context(current_context()));
+    TRY(current_context()->fault);
     const struct object *block = block_at(on_device);
-    if (!block || size > block->size - (size_t)(on_device - block->data))
-        return CODE_INVALID_VALUE;
+    return block && size <= block->size - (size_t)(on_device - block->data) ? 0
+                                                                            : CODE_INVALID_VALUE;
+}
+
+static int copy(void *to, const void *from, const char *on_device, size_t size) {
+    TRY(check_span(on_device, size));
     memcpy(to, from, size);
+    return 0;
+}
+
+API(cuMemsetD8_v2, (char *to, unsigned char value, size_t size), (to, value, size)) {
+    TRY(check_span(to, size));
+    memset(to, value, size);
     return 0;
 }
 
@@ -77,11 +134,9 @@ API(cuMemcpyDtoH_v2, (void *to, const char *from, size_t size), (to, from, size)
     return copy(to, from, from, size);
 }
 
-API(cuPointerGetAttribute, (void *value, int attribute, char *address),
-    (value, attribute, address)) {
+API(cuPointerGetAttributes, (unsigned count, int *attributes, unsigned **values, char *address),
+    (count, attributes, values, address)) {
     const struct object *block = block_at(address);
-    if (!block || attribute != 1)
-        return CODE_INVALID_VALUE;
-    *(struct object **)value = block->context;
+    *values[0] = !block ? 0 : block->flags == PINNED ? 1 : 2;
     return 0;
 }

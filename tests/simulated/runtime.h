@@ -7,20 +7,23 @@
 
 #include "base/base.h"
 #include "base/codes.h"
+#include "private_table.h"
 
-#define ENTRY_POINTS(X)                                                                            \
-    X(cuInit)                                                                                      \
-    X(cuDriverGetVersion)                                                                          \
-    X(cuGetExportTable)                                                                            \
-    X(cuDeviceGetCount) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain)                        \
-        X(cuDevicePrimaryCtxReset) X(cuCtxGetCurrent) X(cuCtxSetCurrent) X(cuCtxPushCurrent)       \
-            X(cuCtxPopCurrent) X(cuCtxSynchronize) X(cuStreamCreate) X(cuStreamDestroy)            \
-                X(cuStreamSynchronize) X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord)         \
-                    X(cuEventQuery) X(cuEventSynchronize) X(cuEventElapsedTime) X(cuMemAlloc)      \
-                        X(cuMemFree) X(cuMemGetInfo) X(cuMemcpyHtoD) X(cuMemcpyDtoH)               \
-                            X(cuLibraryLoadData) X(cuLibraryGetModule) X(cuLibraryGetKernel)       \
-                                X(cuLibraryGetGlobal) X(cuLibraryUnload) X(cuModuleGetFunction)    \
-                                    X(cuModuleGetGlobal) X(cuLaunchKernel)
+/* clang-format off */
+#define ENTRY_POINTS(X) \
+    X(cuInit) X(cuDriverGetVersion) X(cuGetExportTable) X(cuDeviceGetCount) X(cuDeviceGetAttribute) \
+    X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxReset) X(cuCtxGetCurrent) X(cuCtxSetCurrent) \
+    X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxSynchronize) X(cuCtxEnablePeerAccess) \
+    X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamWaitEvent) \
+    X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) \
+    X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize) \
+    X(cuEventElapsedTime) X(cuMemAlloc) X(cuMemHostAlloc) X(cuMemAllocManaged) X(cuMemAllocAsync) \
+    X(cuMemFree) X(cuMemFreeHost) X(cuMemGetInfo) X(cuMemcpyHtoD) X(cuMemcpyDtoH) X(cuMemsetD8) \
+    X(cuIpcGetMemHandle) X(cuLibraryLoadData) X(cuLibraryGetModule) X(cuLibraryGetKernel) \
+    X(cuLibraryGetGlobal) X(cuLibraryUnload) X(cuModuleGetFunction) X(cuModuleGetGlobal) \
+    X(cuFuncSetAttribute) X(cuKernelSetAttribute) X(cuLaunchKernel) X(cuLaunchKernelEx) \
+    X(cuLaunchCooperativeKernel)
+/* clang-format on */
 
 /* Every argument is passed as a word, so one type fits them all. */
 typedef int (*entry_point)(word, ...);
@@ -42,3 +45,23 @@ int start_driver(void);
 int start_context(void);
 /* Counts resets, after which modules are loaded again. */
 extern int context_generation;
+extern struct private_table *private_table;
+
+/* Returns `expression`'s code, showing the call to CUPTI before and after. */
+#define RETURN_TRACED(function, arguments, expression)                                             \
+    do {                                                                                           \
+        uint64_t kept = 0;                                                                         \
+        int result = start_driver();                                                               \
+        struct traced_call call = {                                                                \
+            .name = (function), .parameters = (arguments), .result = &result, .kept = &kept};      \
+        trace(&call);                                                                              \
+        result = (expression);                                                                     \
+        call.is_exit = 1;                                                                          \
+        trace(&call);                                                                              \
+        return result;                                                                             \
+    } while (0)
+
+static inline void trace(const struct traced_call *call) {
+    if (private_table && private_table->tracer)
+        private_table->tracer(call);
+}

@@ -5,6 +5,7 @@
 
 struct driver driver;
 int context_generation;
+struct private_table *private_table;
 
 static __thread int last_error, device;
 static word primaries[8];
@@ -24,9 +25,11 @@ static int connect_driver(void) {
     if (!lookup)
         return CODE_STUB_DRIVER;
     word asked = RUNTIME == 11 ? 11080 : RUNTIME * 1000;
+    lookup((word) "", &private_table, 0L, 0L, NULL);
     lookup((word) "cuGetProcAddress", &lookup, asked, 0L, NULL);
 #define FIND(name) lookup((word) #name, &driver.name, asked, 0L, NULL);
     ENTRY_POINTS(FIND)
+    driver.cuGetExportTable((word)&private_table, NULL);
     driver.cuDriverGetVersion((word)&version);
     return version / 1000 < RUNTIME ? CODE_DRIVER_TOO_OLD : driver.cuInit(0);
 }
@@ -57,10 +60,14 @@ EXPORT int cudaPeekAtLastError(void) {
     return last_error;
 }
 
-EXPORT int cudaGetLastError(void) {
+static int take_last_error(void) {
     int code = last_error;
     last_error = 0;
     return code;
+}
+
+EXPORT int cudaGetLastError(void) {
+    RETURN_TRACED("cudaGetLastError", NULL, take_last_error());
 }
 
 EXPORT const char *cudaGetErrorString(int code) {
@@ -78,13 +85,34 @@ EXPORT int cudaGetDeviceCount(int *count) {
     return remember(driver.cuDeviceGetCount((word)count));
 }
 
-EXPORT int cudaSetDevice(int ordinal) {
+static int set_device(int ordinal) {
     int count;
     TRY(start_driver());
     TRY(driver.cuDeviceGetCount((word)&count));
-    TRY(ordinal < 0 || ordinal >= count ? CODE_INVALID_DEVICE : 0);
+    if (ordinal < 0 || ordinal >= count) {
+        if (RUNTIME >= 13)
+            private_table->log("Invalid device number %d provided, must be in the range of 0 to %d",
+                               ordinal, count - 1);
+        return remember(CODE_INVALID_DEVICE);
+    }
     device = ordinal;
     return remember(use_primary());
+}
+
+EXPORT int cudaSetDevice(int ordinal) {
+    RETURN_TRACED("cudaSetDevice", &ordinal, set_device(ordinal));
+}
+
+EXPORT int cudaDeviceCanAccessPeer(int *possible) {
+    *possible = 0;
+    return 0;
+}
+
+EXPORT int cudaDeviceEnablePeerAccess(int peer) {
+    TRY(start_context());
+    if (!primaries[peer])
+        TRY(driver.cuDevicePrimaryCtxRetain((word)&primaries[peer], peer));
+    return remember(driver.cuCtxEnablePeerAccess(primaries[peer], 0));
 }
 
 EXPORT int cudaDeviceReset(void) {
@@ -115,10 +143,29 @@ FORWARD(cudaEventElapsedTime, cuEventElapsedTime, a, b, c)
 FORWARD(cudaMalloc, cuMemAlloc, a, b)
 FORWARD(cudaFree, cuMemFree, a)
 FORWARD(cudaMemGetInfo, cuMemGetInfo, a, b)
+FORWARD(cudaMallocHost, cuMemHostAlloc, a, b, 0)
+FORWARD(cudaMallocManaged, cuMemAllocManaged, a, b, c)
+FORWARD(cudaMallocAsync, cuMemAllocAsync, a, b, c)
+FORWARD(cudaFreeHost, cuMemFreeHost, a)
+FORWARD(cudaMemset, cuMemsetD8, a, b, c)
+FORWARD(cudaIpcGetMemHandle, cuIpcGetMemHandle, a, b)
+FORWARD(cudaStreamWaitEvent, cuStreamWaitEvent, a, b, c)
+FORWARD(cudaStreamBeginCapture, cuStreamBeginCapture, a, b)
+FORWARD(cudaStreamEndCapture, cuStreamEndCapture, a, b)
+FORWARD(cudaGraphInstantiateWithFlags, cuGraphInstantiateWithFlags, a, b, c)
+FORWARD(cudaGraphLaunch, cuGraphLaunch, a, b)
+
+static int copy(word to, word from, size_t size, int direction) {
+    enum {
+        CODE_INVALID_DIRECTION = 21,
+    };
+    TRY(start_context());
+    TRY(direction > 4 ? CODE_INVALID_DIRECTION : 0);
+    return remember((direction == 1 ? driver.cuMemcpyHtoD : driver.cuMemcpyDtoH)(to, from, size));
+}
 
 EXPORT int cudaMemcpy(word to, word from, size_t size, int direction) {
-    TRY(start_context());
-    return remember((direction == 1 ? driver.cuMemcpyHtoD : driver.cuMemcpyDtoH)(to, from, size));
+    RETURN_TRACED("cudaMemcpy", &to, copy(to, from, size, direction));
 }
 
 /* Its signature changed in 13. It answers with its last argument, so that tests can see both which

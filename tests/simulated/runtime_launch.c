@@ -71,7 +71,6 @@ static struct symbol *find(word host) {
 
 static int load(struct fatbin *fatbin) {
     word context;
-    const entry_point *private_table;
     if (RUNTIME >= 12 && !fatbin->library)
         TRY(driver.cuLibraryLoadData((word)&fatbin->library, fatbin->wrapper, 0L, 0L, 0L, 0L, 0L,
                                      0L));
@@ -81,8 +80,8 @@ static int load(struct fatbin *fatbin) {
     driver.cuCtxGetCurrent((word)&context);
     driver.cuCtxPushCurrent(context);
     if (RUNTIME == 11) {
-        driver.cuGetExportTable((word)&private_table, NULL);
-        fatbin->error = private_table[0]((word)&fatbin->module, fatbin->wrapper);
+        fatbin->error =
+            private_table->load((struct object **)&fatbin->module, (void *)fatbin->wrapper);
     } else {
         fatbin->error = driver.cuLibraryGetModule((word)&fatbin->module, fatbin->library);
     }
@@ -106,30 +105,57 @@ static int resolve(struct symbol *symbol) {
     return remember(symbol->error);
 }
 
-static int launch(struct symbol *symbol, struct dim3 grid, struct dim3 block, word arguments,
-                  size_t shared, word stream) {
+struct launch {
+    word host;
+    struct dim3 grid, block;
+    word arguments, shared, stream;
+};
+
+/* Before 13 the runtime checks the device's limits by itself. */
+static int launch(const struct launch *l, bool cooperative) {
+    struct symbol *symbol = find(l->host);
+    unsigned threads = l->block.x * l->block.y * l->block.z;
     TRY(start_context());
     TRY(resolve(symbol));
-    return remember(driver.cuLaunchKernel(symbol->function, grid.x, grid.y, grid.z, block.x,
-                                          block.y, block.z, shared, stream, arguments, NULL));
+    if (RUNTIME < 13 && (!l->grid.x || l->grid.y > 65535 || threads > 1024 || l->block.z > 64))
+        return remember(CODE_INVALID_CONFIGURATION);
+    return remember((cooperative ? driver.cuLaunchCooperativeKernel : driver.cuLaunchKernel)(
+        symbol->function, l->grid.x, l->grid.y, l->grid.z, l->block.x, l->block.y, l->block.z,
+        l->shared, l->stream, l->arguments, NULL));
 }
 
-EXPORT int cudaLaunchKernel(word host, struct dim3 grid, struct dim3 block, word arguments,
-                            size_t shared, word stream) {
-    return launch(find(host), grid, block, arguments, shared, stream);
-}
+#define LAUNCHER(function, traced_as, cooperative)                                                 \
+    EXPORT int function(word host, struct dim3 grid, struct dim3 block, word arguments,            \
+                        size_t shared, word stream) {                                              \
+        struct launch parameters = {host, grid, block, arguments, shared, stream};                 \
+        RETURN_TRACED(traced_as, &parameters, launch(&parameters, cooperative));                   \
+    }
+
+LAUNCHER(cudaLaunchKernel, "cudaLaunchKernel", false)
+LAUNCHER(cudaLaunchCooperativeKernel, "cudaLaunchCooperativeKernel", true)
 
 #if RUNTIME >= 13
+LAUNCHER(__cudaLaunchKernel, "cudaLaunchKernel", false)
+
 EXPORT int __cudaGetKernel(word *kernel, word host) {
     *kernel = host;
     return resolve(find(host));
 }
-
-EXPORT int __cudaLaunchKernel(word kernel, struct dim3 grid, struct dim3 block, word arguments,
-                              size_t shared, word stream) {
-    return launch(find(kernel), grid, block, arguments, shared, stream);
-}
 #endif
+
+EXPORT int cudaLaunchKernelExC(word config, word host, word arguments) {
+    TRY(start_context());
+    TRY(resolve(find(host)));
+    return remember(driver.cuLaunchKernelEx(config, find(host)->function, arguments, NULL));
+}
+
+EXPORT int cudaFuncSetAttribute(word host, int attribute, int value) {
+    TRY(start_context());
+    TRY(resolve(find(host)));
+    word function = find(host)->function;
+    return remember(RUNTIME >= 13 ? driver.cuKernelSetAttribute((word)attribute, value, function, 0)
+                                  : driver.cuFuncSetAttribute(function, attribute, value));
+}
 
 EXPORT unsigned __cudaPushCallConfiguration(struct dim3 grid, struct dim3 block, size_t shared,
                                             word stream) {

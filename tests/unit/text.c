@@ -12,8 +12,8 @@ TEST(control_characters_are_escaped_in_text) {
 TEST(json_stays_valid_whatever_the_string) {
     struct text json = text_new(arena);
     json_open(&json, NULL, '{');
-    json_string(&json, "a", "\"\\\n\xed\xa0\x80{");
-    json_string(&json, "b", NULL);
+    json_text(&json, "a", "\"\\\n\xed\xa0\x80{");
+    json_text(&json, "b", NULL);
     json_unsigned(&json, "c", UINT64_MAX);
     json_close(&json, '}');
     assert_string_equal(json.data, "{\"a\":\"\\\"\\\\\\u000a\\ufffd\\ufffd\\ufffd{\",\"b\":null,"

@@ -1,69 +1,21 @@
-"""Every failure that is staged: how, what it must be called, and what makes it work."""
-
-from dataclasses import dataclass, field
+"""GPU code that does not load."""
 
 from harness.places import IMAGES
 from harness.programs import SHARED_11, SHARED_12, SHARED_13, STATIC_12, STATIC_13, Runtime
 
-EVERY_RUNTIME = (STATIC_13, SHARED_13, STATIC_12, SHARED_12, SHARED_11)
-RUNTIMES_12_AND_13 = EVERY_RUNTIME[:4]
-NEWER_THAN_DRIVER = (Runtime("13.2", True), Runtime("13.2", False))
-
-TITAN_V = "NVIDIA TITAN V:70:12066"
-GTX_1050_TI = "NVIDIA GeForce GTX 1050 Ti:61:4040"
-
-
-@dataclass(frozen=True)
-class Fix:
-    """What differs in the twin that works. The report must contain `advice`."""
-
-    advice: str
-    targets: str | None = None
-    arguments: tuple | None = None
-    variables: dict = field(default_factory=dict)
-    runtime: Runtime | None = None
-
-
-@dataclass(frozen=True)
-class Case:
-    name: str
-    source: str
-    diagnoses: str
-    fixes: tuple = ()
-    arguments: tuple = ()
-    targets: str = "sm_{own}"
-    link_targets: str = ""
-    library: str | None = None  # if set, `targets` are this source's
-    runtimes: tuple = (STATIC_13,)  # the golden report is the first one's
-    variables: dict = field(default_factory=dict)
-    status: int | None = 1  # None: the driver may crash
-    varying: tuple = ()  # more for golden.normalize
-    only_hopper: bool = False  # it needs an sm_90 GPU under a CUDA 13.0 driver
-
-    @property
-    def only_simulated(self):
-        return any(name.startswith("SIM_") for name in self.variables)
-
-
-def fixed(advice):
-    return (Fix(advice, arguments=("--fixed",)),)
-
-
-def adding_own_arch(targets):
-    return Fix("-gencode arch=compute_{own},code=sm_{own}", targets=targets + " sm_{own}")
-
-
-def loading(
-    name, diagnosis, image, *options, kernel="scale", good="t130_sm90.fatbin", advice="", **more
-):
-    more.setdefault("fixes", (Fix(advice, arguments=(IMAGES / good, "scale", *options)),))
-    arguments = (IMAGES / image, kernel, *options)
-    return Case(name, "load_module.c", diagnosis, arguments=arguments, only_hopper=True, **more)
-
-
-def scenario(source, name, diagnosis, **more):
-    return Case(name, source, diagnosis, arguments=(name,), **more)
-
+from .case import (
+    EVERY_RUNTIME,
+    GTX_1050_TI,
+    NEWER_THAN_DRIVER,
+    RUNTIMES_12_AND_13,
+    TITAN_V,
+    Case,
+    Fix,
+    adding_own_arch,
+    fixed,
+    loading,
+    scenario,
+)
 
 WRONG_ARCH = [
     Case(
@@ -256,74 +208,6 @@ BAD_IMAGES = [
     ),
 ]
 
-CONTEXTS = [
-    Case(
-        "wrong_context",
-        "wrong_context.cu",
-        "wrong-context",
-        fixed("create the event while"),
-        runtimes=EVERY_RUNTIME,
-    ),
-    Case("no_context", "no_context.c", "no-context", fixed("cuCtxSetCurrent")),
-    Case(
-        "bad_event",
-        "bad_event.cu",
-        "bad-event",
-        fixed("without cudaEventDisableTiming"),
-        runtimes=EVERY_RUNTIME,
-    ),
-    Case(
-        "stale_handle",
-        "stale_handle.cu",
-        "stale-handle",
-        fixed("create the event again"),
-        runtimes=EVERY_RUNTIME,
-        status=None,
-    ),
-    *[
-        scenario("contexts.c", name, "wrong-context")
-        for name in (
-            "event_on_other_stream",
-            "launch_on_default_stream",
-            "launch_ex_on_other_stream",
-            "cooperative_on_other_stream",
-            "time_across",
-        )
-    ],
-    *[scenario("contexts.c", name, "bad-event") for name in ("never_recorded", "null_event")],
-    *[scenario("contexts.c", name, "no-context") for name in ("popped", "never_initialized")],
-    *[
-        scenario("contexts.c", name, "stale-handle", status=None)
-        for name in (
-            "destroyed_event",
-            "stream_of_destroyed_context",
-            "function_of_unloaded_module",
-            "allocation_after_reset",
-        )
-    ],
-]
-
-ANY_SIZE = ((r"\d+\.\d\d GiB( \(\d+ bytes, 0x\w+\))?", "<size>"),)
-MEMORY = [
-    Case(
-        "out_of_memory",
-        "out_of_memory.cu",
-        "out-of-memory",
-        fixed("free what is no longer needed"),
-        runtimes=RUNTIMES_12_AND_13,
-        varying=ANY_SIZE,
-    ),
-    Case(
-        "bad_size",
-        "bad_size.cu",
-        "bad-size",
-        fixed("an int that overflowed"),
-        runtimes=EVERY_RUNTIME,
-    ),
-    scenario("contexts.c", "zero_bytes", "bad-size"),
-    Case("unexplained", "unexplained.c", "unexplained", fixed("")),
-]
-
 # Failures that users reported, on their own hardware.
 STORIES = [
     Case(
@@ -391,4 +275,30 @@ STORIES = [
     ),
 ]
 
-CASES = [*WRONG_ARCH, *TOO_NEW, *JIT, *BAD_IMAGES, *CONTEXTS, *MEMORY, *STORIES]
+OWNERS = [
+    Case(
+        f"owner_{name}",
+        "garbage_size.cu",
+        "wrong-arch" if name == "xla" else "wrong-arch bad-size",  # XLA retries what fails
+        library="solver_library.cu",
+        library_name=path,
+        targets="sm_80 compute_100",
+        variables={"SIM_CUDA": 13000},
+        says=says,
+    )
+    for name, path, says in [
+        ("llama", "libggml-cuda.so", '-DCMAKE_CUDA_ARCHITECTURES="80-real;90-real;100-virtual"'),
+        ("opencv", "libopencv_cudaarithm.so", '-D CUDA_ARCH_BIN="8.0;9.0"'),
+        ("nccl", "libnccl.so", "code=sm_80 -gencode=arch=compute_90,code=sm_90 -gencode"),
+        ("flash", "site-packages/flash_attn_2_cuda.so", 'FLASH_ATTN_CUDA_ARCHS="80;90"'),
+        (
+            "cupy",
+            "site-packages/cupy/core.so",
+            'CUPY_NVCC_GENERATE_CODE="arch=compute_80,code=sm_80;',
+        ),
+        ("xla", "xla_cuda_plugin.so", '_CAPABILITIES="sm_80,sm_90,compute_100"'),
+        ("torch", "site-packages/torch/libtorch_cuda.so", "install a PyTorch build"),
+    ]
+]
+
+CASES = [*WRONG_ARCH, *TOO_NEW, *JIT, *BAD_IMAGES, *STORIES, *OWNERS]

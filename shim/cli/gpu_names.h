@@ -1,0 +1,8 @@
+/* GPUs and CUDA versions as people type them. A mistake ends the command. */
+#pragma once
+
+/* The arch of "sm_90", "9.0", "H100" or "rtx 4090". */
+int parse_gpu(const char *typed);
+
+/* The CUDA version of "12.8", or of the driver "570.86". */
+int parse_version(const char *typed);

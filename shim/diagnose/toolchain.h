@@ -1,0 +1,30 @@
+/* A CUDA compiler or binary tool has died of a signal. */
+#pragma once
+
+#include "diagnose/describe.h"
+
+struct toolkit {
+    const char *folder;  /* the one above bin/ */
+    const char *release; /* "13.0.88" */
+    int version;
+    bool is_on_path;
+};
+
+struct toolkit_list {
+    int count;
+    struct toolkit toolkits[16];
+};
+
+struct crash {
+    const char *tool;    /* its path */
+    const char *release; /* may be NULL */
+    const char *target;  /* may be NULL */
+    const char *command;
+    int signal;
+    uint64_t stack_limit, address_limit, cgroup_limit; /* 0 for none */
+    uint64_t host_memory;
+    const char *script; /* that runs it again on the kept input; NULL if none could be written */
+    struct toolkit_list toolkits;
+};
+
+void diagnose_crash(struct arena *arena, const struct crash *crash, struct finding *finding);

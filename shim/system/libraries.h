@@ -1,0 +1,26 @@
+/* Where the loader looks for a library, worked out from the files alone. */
+#pragma once
+
+#include "base/text.h"
+
+struct library {
+    const char *path;
+    const char *found_by; /* such as "LD_LIBRARY_PATH" */
+};
+
+struct library_list {
+    int count;
+    struct library libraries[8]; /* different files, in the loader's order */
+};
+
+/* Adds `name` from each of the colon-separated `folders`, which may be NULL. */
+void libraries_look_in(struct arena *arena, const char *name, const char *folders,
+                       const char *found_by, struct library_list *list);
+
+/* Adds what LD_LIBRARY_PATH, then `runpath`, the loader's cache and its own folders have. */
+void libraries_find(struct arena *arena, const char *name, const char *runpath,
+                    struct library_list *list);
+
+/* "580.65.06" for a libcuda that links to libcuda.so.580.65.06, or lies beside its twin of that
+ * name. Else NULL. */
+const char *libcuda_release(struct arena *arena, const char *path);

@@ -1,0 +1,222 @@
+"""The benchmark: run.py [PART]... Parts that this machine cannot run say so."""
+
+import importlib.util
+import json
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+BUILD = HERE.parents[1] / os.environ.get("BUILD", "build")
+FOLDER = BUILD / "bench"
+SHIM = {"LD_PRELOAD": str(BUILD / "libgpushim.so")}
+NULL = {"LD_LIBRARY_PATH": f"{BUILD}/simulated/null:{os.environ.get('LD_LIBRARY_PATH', '')}"}
+CALLS = {
+    "launch": "kernel launch",
+    "threads": "launch, 16 threads at once",
+    "record": "event record",
+    "copy": "asynchronous copy",
+    "copy_back": "blocking copy",
+    "query": "cuCtxGetCurrent",
+    "allocate": "allocation or free",
+    "create": "event creation or destruction",
+    "fail": "a repeated failure",
+}
+
+
+def run(*command, **variables):
+    return subprocess.run(
+        command, env=os.environ | variables, capture_output=True, text=True, check=True
+    )
+
+
+def figures(*command, **variables):
+    lines = re.findall(r"(?m)^(\w+) (\S+) (\S+)$", run(*command, **variables).stdout)
+    return {name: (float(base), float(added)) for name, base, added in lines}
+
+
+def build(source, name, *flags):
+    FOLDER.mkdir(exist_ok=True)
+    run(
+        "gcc",
+        "-O2",
+        "-D_GNU_SOURCE",
+        "-o",
+        FOLDER / name,
+        *flags,
+        HERE / source,
+        "-ldl",
+        "-lpthread",
+    )
+    return FOLDER / name
+
+
+def wall(*command, **variables):
+    start = time.perf_counter()
+    subprocess.run(command, env=os.environ | variables, stdout=subprocess.DEVNULL, check=False)
+    return time.perf_counter() - start
+
+
+def has_gpu():
+    return '"kernel_runs":true' in subprocess.getoutput(f"{BUILD}/gpushim doctor --json")
+
+
+def null():
+    """The shim's own nanoseconds, on a driver that does nothing."""
+    calls = build("calls.c", "calls")
+    for name, (_, added) in figures(calls, "101", "5000", *CALLS, **NULL, **SHIM).items():
+        print(f"  {CALLS[name]:32} {added:+8.1f} ns")
+    bare, shim = (figures(calls, "101", "5000", "memory", **NULL, **more) for more in ({}, SHIM))
+    idle = shim["idle"][0] - bare["idle"][0]
+    print(
+        f"  memory: {idle:.0f} KiB, {shim['churned'][0] - shim['idle'][0]:+.0f} KiB after 10 million pairs,",
+        f"{(shim['million'][0] - shim['churned'][0]) * 1024 / 1e6:.0f} bytes for each live handle",
+    )
+    print(
+        f"  creation among 1,000 live handles {shim['among_thousand'][1]:+.0f} ns, among a million {shim['among_million'][1]:+.0f} ns"
+    )
+
+
+def start():
+    """A process that never uses CUDA, against one with an empty library preloaded."""
+    empty = build("/dev/null", "libempty.so", "-shared", "-xc")
+    base, added = figures(build("start.c", "start"), empty, SHIM["LD_PRELOAD"])["start"]
+    print(f"  {base / 1000:.0f} us, and {1 + added / base:.2f} times that with the shim")
+
+
+def gpu():
+    """Nanoseconds for each call on the GPU: bare, what the shim adds, and the alternatives in all."""
+    if not has_gpu():
+        return print("  skipped: no GPU")
+    calls = build("calls.c", "calls")
+    names = [name for name in CALLS if name not in ("threads", "copy_back", "fail")]
+    shim = figures(calls, "601", "100", *names, **SHIM)
+    others = {"CUDA_LOG_FILE": figures(calls, "41", "100", *names, CUDA_LOG_FILE="/dev/null")}
+    for title, command in {
+        "CUPTI": [calls, "41", "100", "cupti"],
+        "sanitizer": ["compute-sanitizer", calls, "11", "100"],
+    }.items():
+        try:
+            others[title] = figures(*command, *names)
+        except (OSError, subprocess.CalledProcessError):
+            print(f"  {title} does not run here")
+    print(f"  {'':32}{'bare':>9}{'gpushim':>18}" + "".join(f"{title:>15}" for title in others))
+    for name, (base, added) in shim.items():
+        print(
+            f"  {CALLS[name]:32}{base:9.0f}{added:+9.1f} {added / base:+8.1%}"
+            + "".join(f"{each[name][0]:15.0f}" for each in others.values())
+        )
+
+
+def torch():
+    """A PyTorch step of tiny kernels, and the time from Python's start to its first kernel."""
+    if not importlib.util.find_spec("torch") or not has_gpu():
+        return print("  skipped: needs PyTorch and a GPU")
+    names = " ".join(
+        set(
+            re.findall(r" (_*cu\w+)@", run("nm", "-D", "--defined-only", SHIM["LD_PRELOAD"]).stdout)
+        )
+    )
+    command = [
+        sys.executable,
+        HERE / "torch_step.py",
+        build("unhook.c", "libunhook.so", "-shared", "-fPIC"),
+        names,
+    ]
+    sides = run(*command, **SHIM, GPUSHIM_LEVEL="trace").stderr.split("side ")[-2:]
+    bare_calls, wrapped_calls = (side.count("gpushim: trace") // 2 for side in sides)
+    base, added = figures(*command, **SHIM)["step"]
+    print(
+        f"  step: {base / 1000:.0f} us, {added / base:+.2%} ({wrapped_calls} wrapped calls, and {bare_calls} on the bare side)"
+    )
+
+    first = [
+        sys.executable,
+        "-c",
+        "import os, torch; torch.ones(1, device='cuda').item(); os._exit(0)",
+    ]
+    pairs = [
+        {side: wall(*first, **(SHIM if side else {})) for side in (number % 2, 1 - number % 2)}
+        for number in range(int(os.environ.get("STARTS", 12)))
+    ]
+    base = statistics.median(pair[0] for pair in pairs)
+    changes = sorted((pair[1] - pair[0]) / base for pair in pairs)
+    print(
+        f"  start: {base:.2f} s, {statistics.median(changes):+.1%} (middle half of {len(pairs)} pairs:",
+        f"{changes[len(pairs) // 4]:+.1%} to {changes[-1 - len(pairs) // 4]:+.1%})",
+    )
+
+
+def peak_mebibytes(*command):
+    """The kernel's own figure would include this Python's, which the child starts as."""
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    peak = 0
+    while process.poll() is None:
+        found = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+        peak = int(found[1]) if found else peak
+    return peak / 1024
+
+
+def inspect():
+    """gpushim inspect, from a warm cache."""
+    command = [BUILD / "gpushim", "inspect", "--gpu=90", "--cuda=13.0"]
+    home = Path(shutil.which("nvcc") or "/").resolve().parent.parent
+    library = next(home.glob("targets/*/lib/libcublasLt.so"), None)
+    if library:
+        own = min(wall(*command, library) for _ in range(5))
+        print(
+            f"  libcublasLt, {library.stat().st_size / 1e6:.0f} MB: {own:.3f} s, {peak_mebibytes(*command, library):.0f} MiB"
+        )
+    if library and shutil.which("cuobjdump"):
+        other = wall("cuobjdump", "-lelf", "-lptx", library)
+        print(f"  cuobjdump -lelf -lptx: {other:.1f} s, {other / own:.0f} times as long")
+    if spec := importlib.util.find_spec("torch"):
+        packages = Path(spec.origin).parents[1]
+        seconds = min(wall(*command, packages) for _ in range(2))
+        print(
+            f"  a PyTorch environment of {run('du', '-sh', packages).stdout.split()[0]}: {seconds:.2f} s"
+        )
+
+
+def report():
+    """gpushim report, on logs in which every rank has the same finding."""
+    (finding, *_) = (
+        json.loads(line)
+        for line in (HERE.parent / "golden/schema-1.jsonl").open()
+        if '"finding"' in line
+    )
+    FOLDER.mkdir(exist_ok=True)
+    for ranks, repeats in ((1000, 1), (10000, 1), (10000, 10)):
+        with open(FOLDER / "ranks.jsonl", "w") as log:
+            for rank in range(ranks):
+                log.write(
+                    (
+                        json.dumps(
+                            finding | {"rank": rank, "pid": rank, "host": f"node{rank // 8}"}
+                        )
+                        + "\n"
+                    )
+                    * repeats
+                )
+        command = [BUILD / "gpushim", "report", log.name]
+        print(
+            f"  {ranks} ranks, {ranks * repeats} lines: {wall(*command):.2f} s, {peak_mebibytes(*command):.1f} MiB"
+        )
+        os.unlink(log.name)
+
+
+PARTS = {part.__name__: part for part in (null, start, gpu, torch, inspect, report)}
+if unknown := set(sys.argv[1:]) - set(PARTS):
+    sys.exit(f"no part is called {unknown.pop()}; there are: {' '.join(PARTS)}")
+print(
+    re.search(r"model name\s*: (.*)|$", Path("/proc/cpuinfo").read_text())[1],
+    f"with {os.cpu_count()} cores",
+)
+for name in sys.argv[1:] or PARTS:
+    print(f"\n{name}: {PARTS[name].__doc__}", flush=True)
+    PARTS[name]()

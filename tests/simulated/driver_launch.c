@@ -1,0 +1,187 @@
+/* Launches, under an H100's limits. Kernels do not run. One faults if its first parameter is a bad
+ * pointer, and those called `asserts` and `traps` do so as their argument says. The doctor's gives
+ * its answer. */
+#include "driver.h"
+#include "image/elf.h"
+#include "image/fatbin.h"
+#include "image/fit.h"
+
+enum {
+    PROCESSORS = 132,
+    SHARED = 49152,
+    SHARED_WITH_OPT_IN = 232448,
+};
+
+/* A cubin's notes are u8 format, u8 attribute, u16 value or length, and then any payload. */
+static void read_notes(struct bytes cubin, const char *section, const char *name,
+                       struct kernel_needs *needs) {
+    struct elf_symbol_table symbols = elf_symbol_table(cubin, ".symtab");
+    struct bytes notes = elf_section_named(cubin, section);
+    for (size_t at = 0; at < notes.size;
+         at += 4 + (u8_at(notes, at) == 4 ? u16_at(notes, at + 2) : 0U)) {
+        uint32_t first = u32_at(notes, at + 4);
+        bool is_ours = first < symbols.count &&
+                       equals(string_at(symbols.names, elf_symbol(&symbols, first).name), name);
+        uint8_t attribute = u8_at(notes, at + 1);
+        if (attribute == 0x2f && is_ours)
+            needs->registers = (int)u32_at(notes, at + 8);
+        else if (attribute == 0x12 && is_ours)
+            needs->stack = (int)u32_at(notes, at + 8);
+        else if (attribute == 0x05)
+            needs->most_threads = (int)first;
+        else if (attribute == 0x17)
+            needs->parameter_sizes[u16_at(notes, at + 8) % 8] = u32_at(notes, at + 12) >> 18;
+    }
+}
+
+void read_needs(const struct object *holder, int arch, const char *name,
+                struct kernel_needs *needs) {
+    struct fatbin_cursor cursor =
+        fatbin_entries((struct bytes){(uint8_t *)holder->data, holder->size});
+    char section[KIB];
+    *needs = (struct kernel_needs){.registers = 8, .most_threads = 1024};
+    for (struct fatbin_entry entry; fatbin_next_entry(&cursor, &entry);) {
+        if (entry.target.kind != TARGET_CUBIN || entry.target.codec ||
+            !target_suits_arch(&entry.target, arch))
+            continue;
+        read_notes(entry.stored, ".nv.info", name, needs);
+        snprintf(section, sizeof section, ".nv.info.%s", name);
+        read_notes(entry.stored, section, name, needs);
+        snprintf(section, sizeof section, ".nv.shared.%s", name);
+        for (size_t i = 0; i < elf_section_count(entry.stored); i++)
+            if (equals(elf_section(entry.stored, i).name, section))
+                needs->static_shared =
+                    (int)elf_section(entry.stored, i).size - (arch >= 90 ? 1024 : 0);
+    }
+    needs->allowed_shared = SHARED - needs->static_shared;
+}
+
+static int threads_for_registers(const struct kernel_needs *needs) {
+    return 65536 / ((needs->registers + 7) / 8 * 8) / 128 * 128;
+}
+
+API(cuFuncGetAttribute, (int *value, int attribute, struct object *function),
+    (value, attribute, function)) {
+    const struct kernel_needs *needs = &function->needs;
+    int values[16] = {MIN(needs->most_threads, threads_for_registers(needs)),
+                      needs->static_shared,
+                      0,
+                      needs->stack,
+                      needs->registers,
+                      [8] = needs->allowed_shared};
+    *value = values[attribute];
+    return 0;
+}
+
+API(cuKernelGetAttribute, (int *value, int attribute, struct object *kernel, int device),
+    (value, attribute, kernel, device)) {
+    return do_cuFuncGetAttribute(value, attribute, kernel);
+}
+
+API(cuFuncSetAttribute, (struct object * function, int attribute, int value),
+    (function, attribute, value)) {
+    if (attribute != 8 || value + function->needs.static_shared > SHARED_WITH_OPT_IN)
+        return CODE_INVALID_VALUE;
+    function->needs.allowed_shared = value;
+    return 0;
+}
+
+API(cuKernelSetAttribute, (int attribute, int value, struct object *kernel, int device),
+    (attribute, value, kernel, device)) {
+    return do_cuFuncSetAttribute(kernel, attribute, value);
+}
+
+API(cuFuncGetParamInfo, (struct object * function, size_t index, size_t *offset, size_t *size),
+    (function, index, offset, size)) {
+    *offset = 0;
+    *size = function->needs.parameter_sizes[index % 8];
+    return index < 8 && *size ? 0 : CODE_INVALID_VALUE;
+}
+
+API(cuKernelGetParamInfo, (struct object * kernel, size_t index, size_t *offset, size_t *size),
+    (kernel, index, offset, size)) {
+    return do_cuFuncGetParamInfo(kernel, index, offset, size);
+}
+
+API(cuOccupancyMaxActiveBlocksPerMultiprocessor,
+    (int *blocks, struct object *function, int threads, size_t shared),
+    (blocks, function, threads, shared)) {
+    *blocks = MIN(2048 / threads, 32);
+    return 0;
+}
+
+struct launch_config {
+    unsigned grid[3], block[3], shared;
+    struct object *stream;
+    const struct {
+        uint64_t id;
+        unsigned x;
+    } * attribute;
+    unsigned attribute_count;
+};
+
+static int check_limits(const struct launch_config *c, const struct kernel_needs *needs,
+                        int device) {
+    int threads = (int)(c->block[0] * c->block[1] * c->block[2]);
+    unsigned cluster = c->attribute_count ? c->attribute->x : 1;
+    if (!c->grid[0] || !c->grid[1] || !c->grid[2] || !threads || c->grid[1] > 65535 ||
+        c->block[2] > 64 || threads > needs->most_threads ||
+        c->shared > (unsigned)needs->allowed_shared)
+        return CODE_INVALID_VALUE;
+    if (threads > threads_for_registers(needs))
+        return CODE_OUT_OF_RESOURCES;
+    if (c->grid[0] % cluster || cluster > 8)
+        return CODE_INVALID_CLUSTER;
+    return (size_t)needs->stack * PROCESSORS * 2048 > free_memory(device) ? CODE_OUT_OF_MEMORY : 0;
+}
+
+static int fault_of(const struct object *function, void **arguments, int device) {
+    TRY(setting("SIM_FAULT"));
+    if (equals(function->data, "gpushim_doctor"))
+        **(int **)arguments[0] = 42;
+    if (contains(function->data, "asserts"))
+        return *(int *)arguments[0] >= 4 ? CODE_ASSERT : 0;
+    if (contains(function->data, "traps"))
+        return *(int *)arguments[0] ? CODE_LAUNCH_FAILED : 0;
+    if (!contains(function->data, "store") && !contains(function->data, "scale"))
+        return 0;
+    const char *address = *(char **)arguments[0];
+    const struct object *block = block_at(address);
+    if (!block || block->device != device)
+        return CODE_ILLEGAL_ADDRESS;
+    return (uintptr_t)address % 4 ? CODE_MISALIGNED : 0;
+}
+
+API(cuLaunchKernelEx,
+    (struct launch_config * c, struct object *function, void **arguments, void **extra),
+    (c, function, arguments, extra)) {
+    struct object *context;
+    TRY(context_of_stream(c->stream, &context));
+    if (!function || !function->alive ||
+        (function->kind == FUNCTION && function->context != context))
+        return CODE_INVALID_HANDLE;
+    TRY(context->fault);
+    TRY(use_stream(c->stream, check_limits(c, &function->needs, context->device)));
+    struct object *capture = (uintptr_t)c->stream > 2 ? c->stream->capture : NULL;
+    (capture ? capture : context)->fault = fault_of(function, arguments, context->device);
+    return 0;
+}
+
+#define LAUNCH_PARAMETERS                                                                          \
+    struct object *function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,      \
+        unsigned bz, unsigned shared, struct object *stream, void **arguments
+#define LAUNCH_ARGUMENTS function, gx, gy, gz, bx, by, bz, shared, stream, arguments
+
+API(cuLaunchKernel, (LAUNCH_PARAMETERS, void **extra), (LAUNCH_ARGUMENTS, extra)) {
+    struct launch_config config = {{gx, gy, gz}, {bx, by, bz}, shared, stream, NULL, 0};
+    return do_cuLaunchKernelEx(&config, function, arguments, extra);
+}
+
+API(cuLaunchKernel_ptsz, (LAUNCH_PARAMETERS, void **extra), (LAUNCH_ARGUMENTS, extra)) {
+    return do_cuLaunchKernel(LAUNCH_ARGUMENTS, extra);
+}
+
+API(cuLaunchCooperativeKernel, (LAUNCH_PARAMETERS), (LAUNCH_ARGUMENTS)) {
+    return gx > 2048 / bx * PROCESSORS ? CODE_COOPERATIVE_TOO_LARGE
+                                       : do_cuLaunchKernel(LAUNCH_ARGUMENTS, NULL);
+}

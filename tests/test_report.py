@@ -1,0 +1,151 @@
+"""gpushim report, on logs from many hosts and in poor shape."""
+
+import json
+
+import pytest
+from harness.places import ROOT
+
+pytestmark = pytest.mark.native
+
+
+def line(rank, kind="finding", /, **fields):
+    return (
+        json.dumps(
+            {
+                "schema": 1,
+                "type": kind,
+                "time_us": 1_700_000_000_000_000 + (rank - 70) ** 2,
+                "host": f"node{rank // 8}.cluster.example",
+                "pid": 100 + rank,
+                "rank": rank,
+                "gpu": {"name": "NVIDIA H100"},
+                "driver": {"release": "570.86" if 64 <= rank < 80 else "580.65"},
+                **(
+                    {
+                        "diagnosis": "ptx-too-new",
+                        "cause": "1",
+                        "summary": "it broke",
+                        "call": "cuInit",
+                        "code": 222,
+                        "fixes": [{"text": "mend it"}],
+                    }
+                    if kind == "finding"
+                    else {}
+                ),
+            }
+            | fields,
+            separators=(",", ":"),
+        )
+        + "\n"
+    )
+
+
+@pytest.fixture
+def report(machine):
+    def run(text, *options):
+        (machine.folder / "job.jsonl").write_bytes(
+            text if isinstance(text, bytes) else text.encode()
+        )
+        return machine.gpushim("report", *options, "job.jsonl", sanitized=True)
+
+    return run
+
+
+def test_first_rank_and_what_sets_the_failing_ones_apart(machine):
+    (machine.folder / "logs/deeper").mkdir(parents=True)
+    (machine.folder / "logs/slurm.out").write_text("other output\n")
+    for rank in range(128):
+        text = line(rank, "rank") + (line(rank) if 64 <= rank < 80 else "")
+        (machine.folder / f"logs/deeper/{rank}.jsonl").write_text(text)
+    run = machine.gpushim("report", "logs", "logs/deeper/70.jsonl", sanitized=True)
+    assert (run.status, run.stderr) == (0, "")
+    assert run.stdout.splitlines()[-5:] == [
+        "  seen   16 times, in 16 processes on 2 hosts",
+        "  first  rank 70 on node8.cluster.example at 2023-11-14 22:13:20 UTC",
+        "  ranks  64-79 (16 of the 128 that logged)",
+        "  apart  only these ranks have host node8.cluster.example, node9.cluster.example",
+        "         only these ranks have driver 570.86",
+    ]
+
+
+def test_no_trait_is_blamed_that_a_healthy_rank_shares(report):
+    assert "no host, GPU or driver sets them apart" in report(line(0) + line(1, "rank")).stdout
+
+
+@pytest.mark.parametrize(
+    ("change", "note"),
+    [
+        (lambda text: text.replace("\n", "\r\n"), ""),
+        (lambda text: "\n \n" + text.replace("\n", "\n\n"), ""),
+        (lambda text: "\ufeff" + text, ""),
+        (lambda text: text.rstrip(), ""),
+        (lambda text: text + line(5)[:40], "cut short in line 3"),
+        (lambda text: line(5)[:40] + text, "skipped 1 line"),
+        (lambda text: "\0" * 99 + "\n" + text, "skipped 1 line"),
+        (
+            lambda text: text.replace('"schema":1', '"schema":2, "new": [{}]'),
+            "from a later version",
+        ),
+        (lambda text: text + line(1, "future"), "from a later version"),
+        (lambda text: text.replace('"pid"', '"asked": 18446744073709551615, "pid"'), ""),
+    ],
+)
+def test_log_in_poor_shape_is_read_as_far_as_it_goes(report, change, note):
+    text = line(1) + line(2)
+    expected = report(text).stdout
+    run = report(change(text))
+    assert (run.status, run.stdout) == (0, expected)
+    assert note in run.stderr if note else run.stderr == ""
+
+
+def test_fields_of_the_wrong_type(report):
+    run = report(line(1, rank="x", summary=5, fixes={}, text=[], time_us=1e300, host=None, gpu=3))
+    assert (run.status, "error[ptx-too-new]" in run.stdout) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(b"hello\n", "is not a JSON log"), (line(1).encode("utf-16"), "UTF-16")],
+)
+def test_other_file_is_refused(report, content, message):
+    run = report(content)
+    assert (run.status, message in run.stderr) == (2, True)
+
+
+def test_missing_log_loses_none_of_the_others(machine):
+    run = machine.gpushim("report", "absent", "-", stdin=line(1), sanitized=True)
+    assert (run.status, "absent: No such file" in run.stderr, "it broke" in run.stdout) == (
+        2,
+        True,
+        True,
+    )
+
+
+def test_empty_log(report):
+    assert report("").stdout == "gpushim: no findings in 0 lines of log\n"
+
+
+def test_markdown_has_no_private_names_and_no_markup(report):
+    text = "gpushim: error[x]: ```\n<b>`/home/mina/a` /scratch/u/mina/b \x1b[2J pytest-of-mina on node0 mineral\n"
+    run = report(line(1, text=text, user="mina", home="/scratch/u/mina") + line(900), "--markdown")
+    body = run.stdout.split("\n", 2)[2]
+    assert body.startswith("``````text\n") and body.endswith("\n``````\n")
+    assert "`~/a` ~/b \\x1b[2J pytest-of-USER on host-1 mineral" in body
+    assert "node" not in body and "cluster" not in body
+
+
+def test_concurrent_writers_never_interleave(machine):
+    program = machine.build("contexts.c")
+    run = machine.run("sh", "-c", f"for i in $(seq 60); do {program} time_across & done; wait")
+    assert len(run.findings) == 60
+    assert (
+        "60 times, in 60 processes"
+        in machine.gpushim("report", "-", stdin=(machine.folder / "log.jsonl").read_text()).stdout
+    )
+
+
+def test_log_of_schema_1_stays_readable(machine):
+    """This log was written by the first release, and is never regenerated."""
+    run = machine.gpushim("report", ROOT / "tests/golden/schema-1.jsonl", sanitized=True)
+    assert (run.status, run.stderr) == (0, "")
+    assert run.stdout == (ROOT / "tests/golden/schema-1.txt").read_text()
