@@ -32,7 +32,7 @@ def build(machine, case, runtime, targets):
     (machine.folder / "no-compiler").mkdir()
     (machine.folder / "no-compiler/libnvidia-ptxjitcompiler.so.1").touch()
     if not case.library:
-        return machine.build(case.source, runtime, targets, link_targets=case.link_targets)
+        return machine.build(case.source, runtime, targets)
     library = machine.build(
         case.library, runtime, targets, name=case.library_name, flags=["-shared"]
     )

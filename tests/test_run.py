@@ -246,6 +246,38 @@ def test_fault_is_blamed_on_the_test_that_launched_it(machine):
     assert "in 9 tests" in run.stderr
 
 
+@pytest.mark.parametrize("tried_before", [True, False])
+def test_blame_among_several_tests_is_no_surer_than_the_evidence(machine, tried_before):
+    tests = f"""
+    functions = {{}}
+
+    def launch(name, argument):
+        if name not in functions:
+            module, functions[name] = ctypes.c_void_p(), ctypes.c_void_p()
+            ptx = b".version 7.0 .target sm_52 .entry %s() {{}}" % name
+            cuda.cuModuleLoadData(ctypes.byref(module), ptx)
+            cuda.cuModuleGetFunction(ctypes.byref(functions[name]), module, name)
+        arguments = ctypes.pointer(ctypes.pointer(ctypes.c_int(argument)))
+        assert cuda.cuLaunchKernel(functions[name], 1, 1, 1, 1, 1, 1, 0, None, arguments, None) == 0
+
+    def test_sound():
+        launch(b"sum" if {tried_before} else b"fill", 0)
+        assert cuda.cuCtxSynchronize() == 0
+
+    def test_guilty():
+        launch(b"asserts", 4)
+
+    def test_innocent():
+        launch(b"sum", 0)
+        assert cuda.cuCtxSynchronize() == 0
+    """
+    run = pytest_under_run(machine, tests)
+    assert "`asserts`, in test_it.py::test_guilty" in run.stderr
+    assert "`sum`, in test_it.py::test_innocent" in run.stderr
+    assert ("likely, test_it.py::test_guilty caused it" in run.stderr) == tried_before
+    assert ("caused it" in run.stderr) == tried_before
+
+
 def test_open_mpi(machine):
     program = machine.build("wrong_arch.cu", targets="sm_90")
     script = (

@@ -7,7 +7,7 @@ import pytest
 from cases.case import EVERY_RUNTIME, RUNTIMES_12_AND_13
 from harness import programs, toolkits
 from harness.places import KIT, SIMULATED
-from harness.programs import SHARED_12, SHARED_13, STATIC_11, STATIC_13
+from harness.programs import SHARED_11, SHARED_12, SHARED_13, STATIC_11, STATIC_13
 
 pytestmark = pytest.mark.any_driver
 
@@ -132,10 +132,8 @@ def test_checked_launch_is_not_called_unchecked(machine, runtime):
     assert "never checked" not in run.stderr
 
 
-@pytest.mark.real_gpu
 @pytest.mark.parametrize("runtime", [*RUNTIMES_12_AND_13, SHARED_11], ids=str)
-def test_device_link_without_the_arch(machine, runtime):
-    run = machine.run_unharmed(
+def test_driver_links_what_the_device_link_left_out(machine, runtime):
+    machine.run_silent(
         machine.build("wrong_arch.cu", runtime, "-rdc=true sm_{own}", link_targets="sm_75")
     )
-    print(run.stdout, run.stderr)

@@ -114,6 +114,7 @@ static void add_finding(struct summary *summary, struct cause *cause, const json
         replace(&cause->text, text ? text : text_from_fields(&scratch, cause, line));
         replace(&cause->first_test, string_of(line, "test"));
         replace(&cause->guilty_test, string_of(line, "caused_by_test"));
+        replace(&cause->likely_test, string_of(line, "likely_caused_by_test"));
         cause->first_time = time;
         cause->first_rank = rank;
         cause->first_host = intern(summary, host);

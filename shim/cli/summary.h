@@ -33,7 +33,7 @@ struct cause {
     double first_time;
     int first_rank; /* -1 for none */
     const char *first_host;
-    char *first_test, *guilty_test;
+    char *first_test, *guilty_test, *likely_test;
     uint64_t count;
     int64_t open_holds; /* held, and neither a probe nor recovered from */
     bool unchecked;

@@ -185,6 +185,10 @@ static const char *cause_text(struct arena *arena, const struct summary *summary
     if (cause->guilty_test)
         add_row(&page, "blame",
                 format(arena, "%s caused it; the others only ran after it", cause->guilty_test));
+    else if (cause->likely_test)
+        add_row(&page, "blame",
+                format(arena, "likely, %s caused it; gpushim run --sync would settle that",
+                       cause->likely_test));
     else if (cause->first_test && cause->tests.seen.count > 1)
         add_row(&page, "first", cause->first_test);
     add_names(&page, "tests", &cause->tests);

@@ -219,7 +219,7 @@ void describe_other_users(struct finding *finding, const struct facts *facts) {
     }
     json_close(json, ']');
     if (usage->user_count > MOST_SHOWN)
-        finding_row(finding, "", "and %d more processes", usage->user_count - MOST_SHOWN);
+        finding_row(finding, "", "and %d more", usage->user_count - MOST_SHOWN);
     if (usage->user_count && usage->includes_self)
         finding_row(finding, "",
                     "these are the host's process ids, and one of them is this process");

@@ -65,8 +65,6 @@ static const char *reason(struct arena *arena, const struct facts *facts, int in
         return arch_reason(arena, target);
     case FIT_NOT_LOADABLE:
         return "input for the linker, which cannot be loaded";
-    case FIT_NOT_LINKED:
-        return "the device link left it out";
     case FIT_PTX_TOO_NEW:
         return format(arena, "the driver compiles PTX up to %s",
                       dotted(arena, ptx_ceiling(found->machine.driver)));

@@ -44,7 +44,7 @@ static void describe_suspects(struct finding *finding, const struct facts *facts
     int first = MAX(fault->suspect_count - MOST_SHOWN, 0);
     if (!is_exact)
         finding_row(finding, "suspects", "%s",
-                    !fault->suspect_count ? "no launch was seen since the last good synchronization"
+                    !fault->suspect_count ? "none was seen since the last good synchronization"
                     : first || !fault->complete
                         ? "the last of the launches since the last good synchronization, in order:"
                         : "launched since the last good synchronization, in order:");
@@ -71,9 +71,15 @@ static void describe_suspects(struct finding *finding, const struct facts *facts
     }
     json_close(json, ']');
     json_bool(json, "exact", is_exact);
+    if (fault->cleared_count)
+        finding_row(finding, "", "not listed, for having no assert: %d kernel%s",
+                    fault->cleared_count, plural((uint64_t)fault->cleared_count));
     if (fault->test) {
         finding_row(finding, "test", "launched in %s", fault->test);
         json_text(json, "caused_by_test", fault->test);
+    } else if (fault->likely_test) {
+        finding_row(finding, "test", "likely launched in %s", fault->likely_test);
+        json_text(json, "likely_caused_by_test", fault->likely_test);
     }
 }
 

@@ -126,7 +126,8 @@ struct suspect {
     const char *kernel; /* mangled */
     const char *library;
     struct place graph; /* where it was instantiated, if it is one */
-    uint64_t count, epoch;
+    uint64_t count, first_epoch, epoch;
+    bool ran_well_before, cannot_assert;
     const char *test;         /* that launched it last */
     bool lacks_specific_code; /* its image has no `a` target for this GPU */
 };
@@ -141,8 +142,9 @@ struct fault_facts {
     int suspect_count;
     struct suspect suspects[64]; /* the latest last */
     bool complete;
-    uint64_t first_epoch, last_epoch;
-    const char *test; /* if one launched them all */
+    int cleared_count;       /* kernels left out because they have no assert */
+    const char *test;        /* if one launched them all */
+    const char *likely_test; /* otherwise the first, if only its kernels have never run well */
     int argument_count;
     struct argument arguments[32];
 };

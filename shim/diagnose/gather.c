@@ -157,6 +157,14 @@ static void gather_call(struct arena *arena, const struct failure *failure, stru
         return;
     facts->arguments = failure->driver ? *failure->driver : *outer;
     facts->arguments.host_symbol = outer->host_symbol;
+    /* What the runtime passed to the driver lay on a stack that is gone by now. */
+    facts->arguments.config = outer->config;
+    facts->arguments.parameters = outer->parameters;
+    if (outer != failure->driver && outer->role == ROLE_LAUNCH) {
+        facts->arguments.grid = outer->grid;
+        facts->arguments.block = outer->block;
+        facts->arguments.shared = outer->shared;
+    }
     facts->symbol_is_variable =
         outer->role == ROLE_VARIABLE || facts->arguments.role == ROLE_VARIABLE;
     facts->driver_call = failure->driver ? api_names[failure->driver->api] : NULL;

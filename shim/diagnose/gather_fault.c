@@ -10,11 +10,13 @@ enum {
     MOST_WORDS = 512,
 };
 
-static void add_suspect(const struct launch *launch, void *context) {
+static void add_suspect(const struct launch *launch, bool proved, void *context) {
     struct facts *facts = context;
     struct fault_facts *fault = &facts->fault;
     struct handle stream;
     struct context owner;
+    if (proved)
+        return;
     if (handles_find(HANDLE_STREAM, launch->stream, NULL, &stream))
         contexts_find(stream.context, &owner);
     else
@@ -22,10 +24,8 @@ static void add_suspect(const struct launch *launch, void *context) {
     if (owner.number && (owner.dead || (facts->gpu && owner.device != facts->gpu->ordinal)))
         return;
 
-    struct suspect suspect = {.what = launch->what, .count = 1, .epoch = launch->epoch};
-    fault->first_epoch =
-        fault->suspect_count ? MIN(fault->first_epoch, launch->epoch) : launch->epoch;
-    fault->last_epoch = MAX(fault->last_epoch, launch->epoch);
+    struct suspect suspect = {
+        .what = launch->what, .count = 1, .first_epoch = launch->epoch, .epoch = launch->epoch};
     int at = 0;
     while (at < fault->suspect_count && fault->suspects[at].what != launch->what)
         at++;
@@ -34,6 +34,8 @@ static void add_suspect(const struct launch *launch, void *context) {
         at = 0;
     } else if (at < fault->suspect_count) {
         suspect.count += fault->suspects[at].count;
+        suspect.first_epoch = MIN(suspect.first_epoch, fault->suspects[at].first_epoch);
+        suspect.epoch = MAX(suspect.epoch, fault->suspects[at].epoch);
     } else {
         fault->suspect_count++;
     }
@@ -42,9 +44,13 @@ static void add_suspect(const struct launch *launch, void *context) {
     fault->suspects[fault->suspect_count - 1] = suspect;
 }
 
-static bool lacks_specific_code(struct image_record *record, int arch) {
-    if (record->in_place.start && objects_still_loaded(record->holder))
-        image_read(live_image_bytes(&record->in_place), 0, &record->image);
+static void note_good_run(const struct launch *launch, bool proved, void *context) {
+    struct fault_facts *fault = context;
+    for (int i = 0; proved && i < fault->suspect_count; i++)
+        fault->suspects[i].ran_well_before |= fault->suspects[i].what == launch->what;
+}
+
+static bool lacks_specific_code(const struct image_record *record, int arch) {
     for (int i = 0; i < record->image.target_count; i++)
         if (record->image.targets[i].arch == arch && record->image.targets[i].suffix)
             return false;
@@ -64,8 +70,42 @@ static void identify(struct arena *arena, const struct facts *facts, struct susp
         return;
     const struct object *holder = objects_get(record.holder);
     suspect->library = holder ? holder->path : copy_string(arena, record.path);
+    if (facts->gpu && record.in_place.start && objects_still_loaded(record.holder)) {
+        struct bytes bytes = live_image_bytes(&record.in_place);
+        image_read(bytes, 0, &record.image);
+        suspect->cannot_assert = facts->code == CODE_ASSERT &&
+                                 record.image.format == IMAGE_FATBIN &&
+                                 !record.in_place.separately_compiled &&
+                                 fatbin_kernel_cannot_assert(bytes, facts->gpu->arch, handle.name);
+    }
     suspect->lacks_specific_code = facts->gpu && lacks_specific_code(&record, facts->gpu->arch);
     image_record_free(&record);
+}
+
+static void clear_those_without_asserts(struct fault_facts *fault) {
+    int kept = 0;
+    for (int i = 0; i < fault->suspect_count; i++)
+        if (!fault->suspects[i].cannot_assert)
+            fault->suspects[kept++] = fault->suspects[i];
+    fault->cleared_count = fault->suspect_count - kept;
+    fault->suspect_count = kept;
+}
+
+static void blame_test(struct arena *arena, struct fault_facts *fault) {
+    uint64_t first = UINT64_MAX;
+    uint64_t last = 0;
+    uint64_t last_untried = 0;
+    for (int i = 0; i < fault->suspect_count; i++) {
+        const struct suspect *suspect = &fault->suspects[i];
+        first = MIN(first, suspect->first_epoch);
+        last = MAX(last, suspect->epoch);
+        last_untried = MAX(last_untried, suspect->ran_well_before ? 0 : suspect->epoch);
+    }
+    const char *test = fault->suspect_count ? tests_at(arena, first) : NULL;
+    if (equals(test, tests_at(arena, last)))
+        *(fault->complete ? &fault->test : &fault->likely_test) = test;
+    else if (last_untried && equals(test, tests_at(arena, last_untried)))
+        fault->likely_test = test;
 }
 
 /* Any aligned word of a struct may be a pointer, so there only known blocks count. */
@@ -93,12 +133,13 @@ void gather_fault(struct arena *arena, const struct failure *failure, struct fac
     if (!code_is_sticky(facts->code))
         return;
     fault->complete = true;
-    bool kept_all = launches_visit_unproved(add_suspect, facts);
+    bool kept_all = launches_visit(add_suspect, facts);
     fault->complete &= kept_all;
+    launches_visit(note_good_run, fault);
     for (int i = 0; i < fault->suspect_count; i++)
         identify(arena, facts, &fault->suspects[i]);
-    const char *test = fault->suspect_count ? tests_at(arena, fault->first_epoch) : NULL;
-    fault->test = equals(test, tests_at(arena, fault->last_epoch)) ? test : NULL;
+    clear_those_without_asserts(fault);
+    blame_test(arena, fault);
     if (failure->layout)
         gather_arguments(arena, failure->layout, facts);
 }

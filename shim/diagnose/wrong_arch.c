@@ -53,13 +53,8 @@ bool diagnose_wrong_arch(const struct facts *facts, struct finding *finding) {
     }
 
     fix_by_other_gpu(finding, facts);
-    if (verdict_find(&found->image, &found->verdict, FIT_NOT_LINKED) >= 0 &&
-        !python_package(finding->arena, found->path)) {
-        finding_fix(finding, "give the device link of %s the arch that its objects were built for",
-                    rebuild_subject(facts));
-        finding_command(finding, "nvcc", "-gencode arch=compute_%d,code=sm_%d", arch, arch);
-    } else if (verdict_find(&found->image, &found->verdict, FIT_NOT_LOADABLE) >= 0 &&
-               found->image.target_count == 1) {
+    if (verdict_find(&found->image, &found->verdict, FIT_NOT_LOADABLE) >= 0 &&
+        found->image.target_count == 1) {
         finding_fix(finding, "link the LTO-IR into machine code before loading it");
         finding_command(finding, "nvcc", "-dlto -arch=sm_%d, on the link step too", arch);
         finding_command(finding, "nvJitLink", "-lto -arch=sm_%d", arch);

@@ -13,24 +13,37 @@ enum {
     FLAG_ARCH_SPECIFIC = 0x8,
     NOTE_DESCRIPTION = 24,
     SYMBOL_IS_KERNEL = 0x10,
+    FORMAT_VALUE_IS_LENGTH = 4,
+    COMPAT_ARCH_SPECIFIC = 9,
+    INFO_EXTERNAL_CALLS = 15,
 };
 
 static int abi(struct bytes cubin) {
     return u8_at(cubin, EI_ABIVERSION);
 }
 
-/* CUDA 13 marks `a` targets only here. A record is u8 format, u8 attribute, u16 value. */
-static bool compat_says_arch_specific(struct bytes cubin) {
-    enum {
-        ATTRIBUTE_ARCH_SPECIFIC = 9,
-        FORMAT_VALUE_IS_LENGTH = 4,
-    };
-    struct bytes records = elf_section_named(cubin, ".nv.compat");
+/* A record is u8 format, u8 attribute, u16 value. Returns the value, or -1 if there is none. */
+static int attribute_among(struct bytes records, uint8_t attribute) {
     for (size_t at = 0; bytes_hold(records, at, 4); at += 4) {
+        if (u8_at(records, at + 1) == attribute)
+            return u16_at(records, at + 2);
         if (u8_at(records, at) == FORMAT_VALUE_IS_LENGTH)
             at += u16_at(records, at + 2);
-        else if (u8_at(records, at + 1) == ATTRIBUTE_ARCH_SPECIFIC)
-            return u8_at(records, at + 2) == 1;
+    }
+    return -1;
+}
+
+/* CUDA 13 marks `a` targets only here. */
+static bool compat_says_arch_specific(struct bytes cubin) {
+    return attribute_among(elf_section_named(cubin, ".nv.compat"), COMPAT_ARCH_SPECIFIC) == 1;
+}
+
+bool cubin_kernel_cannot_assert(struct bytes cubin, const char *kernel) {
+    static const char prefix[] = ".nv.info.";
+    for (size_t i = 0, count = elf_section_count(cubin); i < count; i++) {
+        struct elf_section section = elf_section(cubin, i);
+        if (starts_with(section.name, prefix) && equals(section.name + strlen(prefix), kernel))
+            return section.data.size && attribute_among(section.data, INFO_EXTERNAL_CALLS) < 0;
     }
     return false;
 }

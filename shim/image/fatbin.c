@@ -156,13 +156,28 @@ static uint64_t preference(const struct fatbin_entry *entry, int arch) {
     return (uint64_t)UINT32_MAX + 1 - MIN(entry->unpacked_size, UINT32_MAX);
 }
 
-void fatbin_list_symbols(struct bytes container, int arch, size_t unpack_limit,
-                         struct symbol_list *symbols) {
+static struct fatbin_entry preferred_entry(struct bytes container, int arch) {
     struct fatbin_cursor cursor = fatbin_entries(container);
     struct fatbin_entry best = {.target.kind = TARGET_UNKNOWN};
     for (struct fatbin_entry entry; fatbin_next_entry(&cursor, &entry);)
         if (preference(&entry, arch) > preference(&best, arch))
             best = entry;
+    return best;
+}
+
+bool fatbin_kernel_cannot_assert(struct bytes container, int arch, const char *kernel) {
+    struct fatbin_entry entry = preferred_entry(container, arch);
+    if (entry.target.kind != TARGET_CUBIN || !target_suits_arch(&entry.target, arch))
+        return false;
+    struct fatbin_payload payload = fatbin_unpack(&entry, IMAGE_UNPACK_LIMIT);
+    bool cannot = cubin_kernel_cannot_assert(payload.bytes, kernel);
+    free(payload.owned);
+    return cannot;
+}
+
+void fatbin_list_symbols(struct bytes container, int arch, size_t unpack_limit,
+                         struct symbol_list *symbols) {
+    struct fatbin_entry best = preferred_entry(container, arch);
     struct fatbin_payload payload = fatbin_unpack(&best, unpack_limit);
     if (payload.bytes.size && best.target.kind == TARGET_CUBIN)
         cubin_list_symbols(payload.bytes, symbols);

@@ -30,8 +30,6 @@ static enum fit fit_of(const struct image *image, const struct target *target,
         return FIT_NOT_LOADABLE;
     if (!target_suits_arch(target, machine->arch))
         return FIT_WRONG_ARCH;
-    if (target->kind == TARGET_CUBIN && target->unlinked)
-        return FIT_NOT_LINKED;
     /* A bare cubin loads even when JIT is forced. */
     if (target->kind == TARGET_CUBIN && machine->force_jit && image->format == IMAGE_FATBIN)
         return FIT_JIT_FORCED;
@@ -58,7 +56,7 @@ static int closest(const struct image *image, const struct verdict *verdict,
     int best = -1;
     for (int i = 0; i < image->target_count; i++) {
         enum fit fit = verdict->fits[i];
-        bool tried = fit != FIT_WRONG_ARCH && fit != FIT_NOT_LINKED && fit != FIT_JIT_FORCED;
+        bool tried = fit != FIT_WRONG_ARCH && fit != FIT_JIT_FORCED;
         if (image->targets[i].kind == kind && tried &&
             (best < 0 || image->targets[i].arch >= image->targets[best].arch))
             best = i;

@@ -16,7 +16,6 @@ enum fit {
     FIT_UNKNOWN_KIND,
     FIT_WRONG_ARCH,
     FIT_NOT_LOADABLE, /* LTO-IR */
-    FIT_NOT_LINKED,   /* -rdc machine code that the device link left out */
     FIT_PTX_TOO_NEW,
     FIT_TOOLKIT_TOO_NEW,
     FIT_CODEC_TOO_NEW,

@@ -51,7 +51,7 @@ struct target {
     uint8_t kind;  /* enum target_kind */
     uint8_t codec; /* enum codec */
     char suffix;   /* 'a', 'f' or 0 */
-    bool unlinked; /* -rdc code as it was before the device link */
+    bool unlinked; /* -rdc code from before the device link; the driver links it at need */
 };
 
 struct image {

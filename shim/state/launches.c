@@ -35,8 +35,8 @@ static bool was_waited_for(const struct launch *launch, word stream) {
            launch->epoch < wait % ((uint64_t)1 << EPOCH_BITS);
 }
 
-bool launches_visit_unproved(void (*visit)(const struct launch *launch, void *context),
-                             void *context) {
+bool launches_visit(void (*visit)(const struct launch *launch, bool proved, void *context),
+                    void *context) {
     bool complete = true;
     for (struct launch_ring *ring = rings; ring < rings + LAUNCH_RINGS; ring++) {
         uint64_t count = ring->count;
@@ -44,10 +44,10 @@ bool launches_visit_unproved(void (*visit)(const struct launch *launch, void *co
         for (uint64_t i = oldest; i < count; i++) {
             _Atomic word *fields = ring->fields[i % LAUNCHES_PER_THREAD];
             struct launch launch = {fields[0], fields[1], fields[2], fields[3]};
-            if (was_waited_for(&launch, launch.stream) || was_waited_for(&launch, ALL_STREAMS))
-                continue;
-            complete &= i > oldest || !oldest;
-            visit(&launch, context);
+            bool proved =
+                was_waited_for(&launch, launch.stream) || was_waited_for(&launch, ALL_STREAMS);
+            complete &= proved || i > oldest || !oldest;
+            visit(&launch, proved, context);
         }
     }
     return complete;

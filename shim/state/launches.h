@@ -53,7 +53,7 @@ static inline uint64_t launches_next_epoch(void) {
 
 void launches_proved(word stream, word context, uint64_t epoch);
 
-/* Visits the launches that are not proved sound, each thread's oldest first. Returns false if
- * there may have been more than were kept. */
-bool launches_visit_unproved(void (*visit)(const struct launch *launch, void *context),
-                             void *context);
+/* Visits the launches that were kept, each thread's oldest first. Returns false if there may have
+ * been more that are not proved sound. */
+bool launches_visit(void (*visit)(const struct launch *launch, bool proved, void *context),
+                    void *context);

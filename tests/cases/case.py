@@ -34,7 +34,6 @@ class Case:
     fixes: tuple = ()
     arguments: tuple = ()
     targets: str = "sm_{own}"
-    link_targets: str = ""
     library: str | None = None  # if set, `targets` are this source's
     library_name: str = "libsolver.so"
     runtimes: tuple = (STATIC_13,)  # the golden report is the first one's

@@ -51,7 +51,10 @@ CONTEXTS = [
     ],
 ]
 
-ANY_SIZE = ((r"\d+\.\d\d [MG]iB( \(\d+ bytes, 0x\w+\))?", "<size>"),)
+ANY_SIZE = (
+    (r"\d+\.\d\d [MG]iB( \(\d+ bytes, 0x\w+\))?", "<size>"),
+    (r"(?m)^  others .*\n(   .*\n)*", ""),
+)
 MEMORY = [
     Case(
         "out_of_memory",
@@ -60,6 +63,7 @@ MEMORY = [
         fixed("free what is no longer needed"),
         runtimes=RUNTIMES_12_AND_13,
         varying=ANY_SIZE,
+        whole_gpu=True,
     ),
     Case(
         "bad_size",

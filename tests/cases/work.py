@@ -66,6 +66,7 @@ FAULTS = [
         variables=SYNC,
     ),
     scenario("faults.cu", "everything_after", "device-fault", runtimes=(STATIC_13, SHARED_13)),
+    scenario("faults.cu", "assert_among_others", "device-fault", "mend the input"),
     scenario("faults.cu", "in_graph", "device-fault", ""),
     *[
         scenario(

@@ -1,6 +1,7 @@
 /* libFuzzer's entry to the fatbin, cubin, PTX and ELF readers. */
 #include <stdlib.h>
 
+#include "image/cubin.h"
 #include "image/elf.h"
 #include "image/fatbin.h"
 #include "image/fit.h"
@@ -13,6 +14,7 @@ static void read_image(struct bytes bytes) {
     image_list_symbols(bytes, machine.arch, MIB, &symbols);
     symbols_count(&symbols, SYMBOL_KERNEL);
     symbols_free(&symbols);
+    cubin_kernel_cannot_assert(bytes, "scale");
     struct verdict verdict = image_judge(&image, &machine);
     if (verdict.chosen >= image.target_count || (outcome_runs(verdict.outcome) && image.damage))
         abort();

@@ -39,6 +39,14 @@ static void failed_assert() {
     CHECK(cudaDeviceSynchronize());
 }
 
+static void assert_among_others() {
+    long *block = allocate();
+    store<<<1, 1>>>(block);
+    asserts<<<1, 1>>>(fixed() ? 3 : 4);
+    store<<<1, 1>>>(block);
+    CHECK(cudaDeviceSynchronize());
+}
+
 static void trapped() {
     traps<<<1, 1>>>(!fixed());
     CHECK(cudaDeviceSynchronize());
@@ -97,9 +105,11 @@ static void cublas_without_memory() {
 
 int main(int argc, char **argv) {
     static const scenario scenarios[] = {
-        SCENARIO(null_pointer),     SCENARIO(misaligned),          SCENARIO(failed_assert),
-        SCENARIO(trapped),          SCENARIO(on_other_device),     SCENARIO(in_graph),
-        SCENARIO(everything_after), SCENARIO(cublas_after_assert), SCENARIO(cublas_without_memory),
+        SCENARIO(null_pointer),          SCENARIO(misaligned),
+        SCENARIO(failed_assert),         SCENARIO(trapped),
+        SCENARIO(on_other_device),       SCENARIO(in_graph),
+        SCENARIO(everything_after),      SCENARIO(cublas_after_assert),
+        SCENARIO(cublas_without_memory), SCENARIO(assert_among_others),
     };
     RUN_SCENARIO(scenarios, argc, argv);
 }

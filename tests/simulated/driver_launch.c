@@ -160,10 +160,12 @@ API(cuLaunchKernelEx,
     if (!function || !function->alive ||
         (function->kind == FUNCTION && function->context != context))
         return CODE_INVALID_HANDLE;
-    TRY(context->fault);
+    /* A failed assert shows only at the next wait. */
+    TRY(context->fault == CODE_ASSERT ? 0 : context->fault);
     TRY(use_stream(c->stream, check_limits(c, &function->needs, context->device)));
     struct object *capture = (uintptr_t)c->stream > 2 ? c->stream->capture : NULL;
-    (capture ? capture : context)->fault = fault_of(function, arguments, context->device);
+    int *fault = &(capture ? capture : context)->fault;
+    *fault = *fault ? *fault : fault_of(function, arguments, context->device);
     return 0;
 }
 

@@ -146,7 +146,12 @@ EXPORT int __cudaGetKernel(word *kernel, word host) {
 EXPORT int cudaLaunchKernelExC(word config, word host, word arguments) {
     TRY(start_context());
     TRY(resolve(find(host)));
-    return remember(driver.cuLaunchKernelEx(config, find(host)->function, arguments, NULL));
+    /* Like NVIDIA's, it gives the driver a copy that does not outlive the call. */
+    static __thread char copy[56];
+    memcpy(copy, (const void *)config, sizeof copy);
+    int code = driver.cuLaunchKernelEx((word)copy, find(host)->function, arguments, NULL);
+    memset(copy, 0, sizeof copy);
+    return remember(code);
 }
 
 EXPORT int cudaFuncSetAttribute(word host, int attribute, int value) {
