@@ -1,4 +1,6 @@
 # make            build/libgpushim.so and build/gpushim; downloads nothing
+# make install    under PREFIX (/usr/local) and DESTDIR; `make uninstall` undoes it
+# make dist       a tarball and a wheel for glibc 2.17, in build/dist; CPU=aarch64 cross-builds
 # make setup      install what `make` needs
 # make demo       show three failures, on the GPU if there is one
 # make test       everything that needs no GPU
@@ -12,6 +14,7 @@ PYTHON ?= python3
 CUDA_INCLUDE ?= $(shell scripts/setup headers)
 
 CPU := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+JOBS := -j$(shell nproc)
 GENERATED := $(BUILD)/generated
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wconversion $(if $(WERROR),-Werror)
 # clang does not look in GCC's own folder, where libbacktrace's header is.
@@ -28,6 +31,10 @@ HOOK := $(call objects_in,hook) $(BUILD)/objects/hook/$(CPU).o \
 CLI := $(call objects_in,cli)
 LIBRARIES := $(BUILD)/libcore.a $(BUILD)/libbacktrace.a
 SYSTEM_LIBRARIES := -l:libzstd.a -l:liblz4.a -l:libiberty.a -ldl -lpthread
+ifeq ($(LIBUNWIND),built-in)
+SOURCE_FLAGS += -DLIBUNWIND_IS_BUILT_IN
+SYSTEM_LIBRARIES := -l:libunwind.a $(SYSTEM_LIBRARIES)
+endif
 COMMAND_LIBRARIES := -l:libjansson.a -l:libminizip.a -l:libz.a
 
 .PHONY: all setup needs clean
@@ -85,6 +92,6 @@ $(BUILD)/objects/cli/explain.o: $(GENERATED)/explanations.inc
 $(GENERATED)/explanations.inc: man/gpushim-diagnoses.7 scripts/generate_explanations.py | $(GENERATED)/api_list.h
 	$(PYTHON) -B scripts/generate_explanations.py '$(CC)' '$(CUDA_INCLUDE)' $< $@
 
-include tests/rules.mk
+include scripts/install.mk tests/rules.mk
 
 -include $(CORE:.o=.d) $(HOOK:.o=.d) $(CLI:.o=.d)

@@ -38,7 +38,7 @@ int main(int argc, char **argv) {
         else
             CHECK(cuModuleLoadData(&module, image));
         /* CUDA has its own copy by now, and so must gpushim. */
-        explicit_bzero(image, size);
+        memset(image, 0, size);
         free(image);
     }
 

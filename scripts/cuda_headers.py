@@ -32,7 +32,9 @@ def preprocess(compiler: str, include: Path, headers: list[str], flags: list[str
         for name in EMPTY_HEADERS:
             Path(stubs, name).parent.mkdir(exist_ok=True)
             Path(stubs, name).touch()
-        source = "".join(f"#include <{name}>\n" for name in headers if (include / name).exists())
+        # On Arm, CUDA leaves it to its user to include OpenGL.
+        source = "#define GL_VERSION\n"
+        source += "".join(f"#include <{name}>\n" for name in headers if (include / name).exists())
         command = [*shlex.split(compiler), "-E", "-P", "-w", f"-I{stubs}", f"-I{include}", *flags]
         return subprocess.run(
             [*command, "-xc", "-"], input=source, stdout=subprocess.PIPE, text=True, check=True

@@ -1,5 +1,6 @@
 import pytest
 from harness import machines
+from harness.places import EMULATOR
 
 
 def pytest_addoption(parser):
@@ -30,6 +31,8 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(config, items):
     def wanted(item):
         marks = {mark.name for mark in item.iter_markers()}
+        if EMULATOR and "native" in marks:
+            return False
         return bool(marks & {"any_driver", "real_gpu"}) if config.gpu else "real_gpu" not in marks
 
     config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])

@@ -6,11 +6,11 @@ SIMULATED_FILES := $(SIMULATED)/libcuda.so.1 $(SIMULATED)/null/libcuda.so.1 \
     $(foreach major,11 12 13,$(SIMULATED)/runtime-$(major)/libcudart_static.a)
 TEST_FLAGS = $(SOURCE_FLAGS) $(WARNINGS) -O1
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-PYTEST := BUILD=$(BUILD) .deps/venv/bin/python -B -m pytest -n auto -p no:cacheprovider -ra
+PYTEST := .deps/venv/bin/python -B -m pytest -n auto -p no:cacheprovider -ra
 
-JOBS := -j$(shell nproc)
+export BUILD
 
-.PHONY: simulated demo lint test test-setup test-builds golden test-gpu gpu-kit bench
+.PHONY: simulated demo lint test test-native test-release test-arm test-setup test-builds golden test-gpu gpu-kit bench
 
 simulated: $(SIMULATED_FILES)
 
@@ -52,7 +52,7 @@ $(addprefix $(BUILD)/objects/,hook/lookup.o hook/loader.o base/api.o): \
 
 demo: setup
 	@$(MAKE) -s $(JOBS) all simulated
-	@BUILD=$(BUILD) scripts/demo
+	@scripts/demo
 
 test-setup:
 	@scripts/setup test && scripts/setup python
@@ -60,7 +60,7 @@ test-setup:
 lint: test-setup
 	@scripts/setup lint
 	@$(MAKE) -s $(JOBS) all
-	BUILD=$(BUILD) scripts/lint "$$(scripts/setup headers)" $(SOURCE_FLAGS)
+	scripts/lint "$$(scripts/setup headers)" $(SOURCE_FLAGS)
 
 test-builds: test-setup
 	@$(MAKE) -s $(JOBS) all simulated $(BUILD)/fuzz-readers
@@ -70,9 +70,23 @@ test-builds: test-setup
 	@$(MAKE) -s $(JOBS) BUILD=$(BUILD)/threads CFLAGS='-O1 -g -fsanitize=thread' \
 	    $(BUILD)/threads/libgpushim.so
 
-test: test-builds
+test: test-native test-release test-arm
+
+test-native: test-builds
 	$(BUILD)/sanitized/unit-tests
-	$(PYTEST) tests $(TESTS)
+	$(PYTEST) tests $(TESTS) --ignore tests/test_packages.py
+
+test-release: test-builds dist
+	@$(MAKE) -s dist CPU=aarch64
+	@$(RELEASE_MAKE) simulated
+	PRODUCT=$(RELEASE) $(PYTEST) $(addprefix tests/test_,packages.py loader.py harm.py cases.py) $(TESTS)
+
+test-arm: override CPU := aarch64
+test-arm: test-setup
+	@$(MAKE) -s release CPU=$(CPU)
+	@$(RELEASE_MAKE) simulated
+	@$(RELEASE_MAKE) BUILD=$(RELEASE)/unoptimized CFLAGS=-O0 $(RELEASE)/unoptimized/libgpushim.so
+	EMULATE=$(CPU) BUILD=$(RELEASE) $(PYTEST) tests $(TESTS)
 
 golden: test-setup
 	@$(MAKE) -s $(JOBS) all simulated
@@ -80,7 +94,7 @@ golden: test-setup
 
 test-gpu: test-setup
 	@$(MAKE) -s $(JOBS) all simulated
-	@BUILD=$(BUILD) scripts/test-gpu $(TESTS)
+	@scripts/test-gpu $(TESTS)
 
 gpu-kit: test-setup
 	@$(MAKE) -s $(JOBS) all simulated
@@ -88,4 +102,4 @@ gpu-kit: test-setup
 
 bench: setup
 	@$(MAKE) -s $(JOBS) all simulated
-	BUILD=$(BUILD) $(PYTHON) -B tests/bench/run.py $(PARTS)
+	$(PYTHON) -B tests/bench/run.py $(PARTS)

@@ -6,10 +6,12 @@ from harness import golden
 
 
 def marks(case):
-    whole_gpu = [pytest.mark.whole_gpu] if case.whole_gpu else []
     if case.only_simulated:
         return []
-    return [pytest.mark.real_gpu if case.only_real else pytest.mark.any_driver, *whole_gpu]
+    return [
+        pytest.mark.real_gpu if case.only_real else pytest.mark.any_driver,
+        *(getattr(pytest.mark, name) for name in ("whole_gpu", "native") if getattr(case, name)),
+    ]
 
 
 def staging(machine, staged):

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness.places import BUILD, SHIM, SIMULATED
+from harness.places import BUILD, CPU, SHIM, SIMULATED
 from harness.toolkits import soname
 
 DRIVER = SIMULATED / "libcuda.so.1"
@@ -138,3 +138,11 @@ def test_call_from_a_constructor_that_runs_before_the_shims(machine, lookups):
 def test_copy_under_another_name_works(machine, lookups):
     copy = shutil.copy(SHIM, machine.folder / "renamed.so")
     assert machine.run_unharmed(lookups, "by_dlsym", SHIM=copy).diagnoses == ["no-context"]
+
+
+def test_stack_is_walked_through_protected_branches(machine):
+    protection = "-mbranch-protection=standard" if CPU == "aarch64" else "-fcf-protection"
+    program = machine.compile("lookups.c", "-fPIC", protection)
+    plug_in = machine.compile("uses_driver.c", DRIVER, protection, name="libuses.so")
+    (finding,) = machine.run_unharmed(program, "local", plug_in).findings
+    assert [frame["function"] for frame in finding["stack"]].index("main") >= 2

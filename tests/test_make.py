@@ -1,10 +1,12 @@
-"""The build on a machine that lacks things."""
+"""The build with other compilers and headers, and on a machine that lacks things."""
 
 import os
 import subprocess
 
 import pytest
+from cases.case import EVERY_RUNTIME
 from harness.places import ROOT
+from harness.toolkits import include_folder
 
 pytestmark = pytest.mark.native
 
@@ -28,3 +30,17 @@ def test_missing_headers_are_named(tmp_path):
     done = make(tmp_path, f"CUDA_INCLUDE={tmp_path}")
     assert done.returncode != 0
     assert "Missing CUDA's headers" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("compiler", "cuda"), [("gcc", "12.0"), ("clang", "12.4"), ("clang", "13.2")]
+)
+def test_any_build_serves_every_runtime(machine, compiler, cuda):
+    folder = machine.folder / "build"
+    done = make(folder, "-j2", "WERROR=1", f"CC={compiler}", f"CUDA_INCLUDE={include_folder(cuda)}")
+    assert done.returncode == 0, done.stderr
+    for runtime in EVERY_RUNTIME:
+        for source, targets in [("wrong_arch.cu", "sm_80"), ("wrong_context.cu", "sm_90")]:
+            program = machine.build(source, runtime, targets)
+            run = machine.run_unharmed(program, SHIM=folder / "libgpushim.so")
+            assert run.diagnoses == [program.name.replace("_", "-")], runtime

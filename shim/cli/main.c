@@ -4,6 +4,7 @@
 #include "base/nearest.h"
 #include "base/version.h"
 #include "cli/commands.h"
+#include "cli/run_environment.h"
 
 static const struct command {
     const char *name, *arguments, *purpose;
@@ -28,8 +29,9 @@ static void print_help(FILE *stream) {
         fprintf(stream, "  %s %s\n      %s\n", commands[i].name, commands[i].arguments,
                 commands[i].purpose);
     fputs("\nOptions:\n"
-          "  -h, --help     show this help\n"
-          "  -V, --version  show the version\n\n"
+          "      --print-library  show the path of libgpushim.so, for LD_PRELOAD\n"
+          "  -h, --help           show this help\n"
+          "  -V, --version        show the version\n\n"
           "Each command has a --help of its own.\n"
           "See gpushim(1), libgpushim(7) and gpushim-diagnoses(7).\n",
           stream);
@@ -43,6 +45,10 @@ static int dispatch(int count, char **arguments) {
     }
     if (equals(name, "--version") || equals(name, "-V")) {
         puts("gpushim " GPUSHIM_VERSION);
+        return 0;
+    }
+    if (equals(name, "--print-library")) {
+        puts(find_library());
         return 0;
     }
     const struct command *nearest = commands;

@@ -22,8 +22,10 @@
     X(cuptiEventGroupEnable)                                                                       \
     X(cuptiEventGroupSetEnable)                                                                    \
     X(cuptiProfilerInitialize)                                                                     \
-    X(cuptiProfilerGetCounterAvailability) X(cuptiProfilerBeginSession) X(cuptiProfilerSetConfig)  \
-        X(cuptiRangeProfilerEnable) X(cuptiPmSamplingEnable) X(cuptiPCSamplingEnable)
+    X(cuptiProfilerGetCounterAvailability)                                                         \
+    X(cuptiProfilerBeginSession)                                                                   \
+    X(cuptiProfilerSetConfig) X(cuptiRangeProfilerEnable) X(cuptiPmSamplingEnable)                 \
+        X(cuptiPCSamplingEnable)
 
 #define PARAMETERS word a, word b, word c, word d, word e, word f
 #define ARGUMENTS a, b, c, d, e, f

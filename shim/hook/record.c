@@ -24,20 +24,29 @@ void record(recorder *function, const struct call *call) {
     guard_leave(&guard);
 }
 
-/* Opened privately: libunwind also exports _Unwind_* and backtrace, which must stay libgcc's and
- * glibc's. Another thread that gets here meanwhile uses glibc's unwinder. */
+/* libunwind also exports _Unwind_* and backtrace, which must stay libgcc's and glibc's. So it is
+ * either linked in and hidden, or opened privately. */
+static unwinder find_libunwind(void) {
+#ifdef LIBUNWIND_IS_BUILT_IN
+    int unw_backtrace(void **addresses, int capacity);
+    return unw_backtrace;
+#else
+    void *library = loader_open("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+    return library ? (unwinder)loader_symbol(library, "unw_backtrace") : NULL;
+#endif
+}
+
+/* Another thread that gets here meanwhile uses glibc's unwinder. */
 void choose_unwinder(void) {
     if (LIKELY(unwinder_chosen) || atomic_exchange(&unwinder_chosen, true))
         return;
     int begun = loader_begin();
-    /* libunwind takes a lock after ThreadSanitizer has let go of an ending thread, and crashes it.
-     */
-    bool is_safe = !loader_symbol(RTLD_DEFAULT, "__tsan_init");
-    void *library = is_safe ? loader_open("libunwind.so.8", RTLD_NOW | RTLD_LOCAL) : NULL;
-    unwind_use(library ? (unwinder)loader_symbol(library, "unw_backtrace") : NULL);
+    /* libunwind locks after ThreadSanitizer has let go of an ending thread, and crashes it. */
+    unwinder fast = loader_symbol(RTLD_DEFAULT, "__tsan_init") ? NULL : find_libunwind();
+    unwind_use(fast);
     /* glibc loads its unwinder on first use, which would take the loader's lock later on. */
     void *address;
-    if (!library)
+    if (!fast)
         backtrace(&address, 1);
     loader_end(begun);
 }

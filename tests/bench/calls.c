@@ -20,10 +20,11 @@ typedef int (*function)(uintptr_t, ...);
     X(cuInit)                                                                                      \
     X(cuDevicePrimaryCtxRetain)                                                                    \
     X(cuCtxSetCurrent)                                                                             \
-    X(cuCtxGetCurrent) X(cuStreamCreate) X(cuStreamSynchronize) X(cuModuleLoadData)                \
-        X(cuModuleGetFunction) X(cuLaunchKernel) X(cuEventCreate) X(cuEventRecord)                 \
-            X(cuEventDestroy_v2) X(cuMemAlloc_v2) X(cuMemFree_v2) X(cuMemcpyDtoDAsync_v2)          \
-                X(cuMemcpyDtoH_v2)
+    X(cuCtxGetCurrent)                                                                             \
+    X(cuStreamCreate)                                                                              \
+    X(cuStreamSynchronize) X(cuModuleLoadData) X(cuModuleGetFunction) X(cuLaunchKernel)            \
+        X(cuEventCreate) X(cuEventRecord) X(cuEventDestroy_v2) X(cuMemAlloc_v2) X(cuMemFree_v2)    \
+            X(cuMemcpyDtoDAsync_v2) X(cuMemcpyDtoH_v2)
 #define FIELD(name) function name;
 static struct driver { FUNCTIONS(FIELD) } sides[2];
 static const struct driver *const wrapped = &sides[1];

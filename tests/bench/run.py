@@ -14,7 +14,8 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[1] / os.environ.get("BUILD", "build")
 FOLDER = BUILD / "bench"
-SHIM = {"LD_PRELOAD": str(BUILD / "libgpushim.so")}
+PRODUCT = HERE.parents[1] / (os.environ.get("PRODUCT") or BUILD)
+SHIM = {"LD_PRELOAD": str(PRODUCT / "libgpushim.so")}
 NULL = {"LD_LIBRARY_PATH": f"{BUILD}/simulated/null:{os.environ.get('LD_LIBRARY_PATH', '')}"}
 CALLS = {
     "launch": "kernel launch",
@@ -63,7 +64,7 @@ def wall(*command, **variables):
 
 
 def has_gpu():
-    return '"kernel_runs":true' in subprocess.getoutput(f"{BUILD}/gpushim doctor --json")
+    return '"kernel_runs":true' in subprocess.getoutput(f"{PRODUCT}/gpushim doctor --json")
 
 
 def null():
@@ -164,7 +165,7 @@ def peak_mebibytes(*command):
 
 def inspect():
     """gpushim inspect, from a warm cache."""
-    command = [BUILD / "gpushim", "inspect", "--gpu=90", "--cuda=13.0"]
+    command = [PRODUCT / "gpushim", "inspect", "--gpu=90", "--cuda=13.0"]
     home = Path(shutil.which("nvcc") or "/").resolve().parent.parent
     library = next(home.glob("targets/*/lib/libcublasLt.so"), None)
     if library:
@@ -203,7 +204,7 @@ def report():
                     )
                     * repeats
                 )
-        command = [BUILD / "gpushim", "report", log.name]
+        command = [PRODUCT / "gpushim", "report", log.name]
         print(
             f"  {ranks} ranks, {ranks * repeats} lines: {wall(*command):.2f} s, {peak_mebibytes(*command):.1f} MiB"
         )

@@ -44,6 +44,7 @@ class Case:
     in_library: bool = False  # the failing call is not the program's own
     one_gpu: bool = False
     only_real: bool = False
+    native: bool = False  # an emulator cannot stage it
     machine: Staged | None = None  # what a simulated run sees; a real one sees its own machine
     says: str = ""  # for a report that differs between machines, in place of a golden one
     only_hopper: bool = False  # it needs an sm_90 GPU under a CUDA 13.0 driver

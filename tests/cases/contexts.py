@@ -78,10 +78,20 @@ MEMORY = [
 
 SHORTAGES = [
     scenario(
-        "shortages.cu", "address_space", "out-of-memory", "ulimit -v unlimited", varying=ANY_SIZE
+        "shortages.cu",
+        "address_space",
+        "out-of-memory",
+        "ulimit -v unlimited",
+        varying=ANY_SIZE,
+        native=True,
     ),
     scenario(
-        "shortages.cu", "address_space_at_start", "out-of-memory", "ulimit -v", varying=ANY_SIZE
+        "shortages.cu",
+        "address_space_at_start",
+        "out-of-memory",
+        "ulimit -v",
+        varying=ANY_SIZE,
+        native=True,
     ),
     scenario(
         "shortages.cu",

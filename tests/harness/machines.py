@@ -50,6 +50,17 @@ def no_core_dump():
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
+def emulator(environment):
+    """Takes the loader's variables out of `environment`, since they are meant for the guest."""
+    if not EMULATOR:
+        return []
+    names = [name for name in environment if name.startswith("LD_")]
+    return [
+        *EMULATOR,
+        *(word for name in names for word in ("-E", f"{name}={environment.pop(name)}")),
+    ]
+
+
 @dataclass
 class Machine:
     folder: object  # the test's own
@@ -128,9 +139,10 @@ class Machine:
             pytest.skip("only building")
         log = self.folder / "log.jsonl"
         log.unlink(missing_ok=True)
+        environment = self.environment(variables, preload)
         done = subprocess.run(
-            command,
-            env=self.environment(variables, preload),
+            [*emulator(environment), *command],
+            env=environment,
             cwd=self.folder,
             stdout=subprocess.PIPE,
             stderr=stderr,

@@ -1,14 +1,21 @@
 import os
+import platform
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("BUILD", "build")
+# The folder of the library and the command under test.
+PRODUCT = ROOT / (os.environ.get("PRODUCT") or BUILD)
 DEPS = ROOT / ".deps"
 IMAGES = ROOT / "tests/images"
 SIMULATED = BUILD / "simulated"
-SHIM = BUILD / "libgpushim.so"
-COMMAND = BUILD / "gpushim"
+SHIM = PRODUCT / "libgpushim.so"
+COMMAND = PRODUCT / "gpushim"
 # What only a fetched toolkit can make. With this, the tests run on a machine with no network.
 KIT = BUILD / "kit"
-CC = "gcc"
-EMULATOR = None
+
+CPU = os.environ.get("EMULATE") or platform.machine()
+EMULATOR = [f"qemu-{CPU}", "-L", f"/usr/{CPU}-linux-gnu"] if os.environ.get("EMULATE") else []
+CC, CXX, STRIP = (
+    f"{CPU}-linux-gnu-{tool}" if EMULATOR else tool for tool in ("gcc", "g++", "strip")
+)

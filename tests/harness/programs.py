@@ -3,7 +3,7 @@
 import subprocess
 from dataclasses import dataclass
 
-from .places import ROOT, SIMULATED
+from .places import CXX, ROOT, SIMULATED
 from .toolkits import compiled, include_folder, runtime_library, soname
 
 
@@ -83,5 +83,5 @@ def link(output, parts, runtime, simulated, flags=()):
         "-lrt",
         "-lpthread",
     ]
-    subprocess.run(["g++", "-o", output, *flags, *parts, "-Wl,--as-needed", *libraries], check=True)
+    subprocess.run([CXX, "-o", output, *flags, *parts, "-Wl,--as-needed", *libraries], check=True)
     return output

@@ -8,7 +8,7 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-from .places import DEPS, KIT, ROOT
+from .places import CC, CXX, DEPS, EMULATOR, KIT, ROOT, STRIP
 
 
 @contextmanager
@@ -22,7 +22,7 @@ def alone(name):
 
 def fetch(bundle):
     with alone("fetch"):
-        subprocess.run([ROOT / "scripts/setup", "cuda", bundle], check=True)
+        subprocess.run([ROOT / "scripts/setup", "bundle", bundle], check=True)
     return DEPS / bundle
 
 
@@ -72,13 +72,16 @@ def compiled(version, inputs, flags, suffix=".o"):
 
     def compile_it(path):
         if inputs[0].suffix == ".c":
-            command = ["gcc", "-D_GNU_SOURCE", "-fPIC", "-isystem", include_folder(version)]
+            command = [CC, "-D_GNU_SOURCE", "-fPIC", "-isystem", include_folder(version)]
         else:
             command = [
                 toolkit(version) / "bin/nvcc",
                 "-Xcompiler=-fPIC",
                 "-Wno-deprecated-gpu-targets",
             ]
+            if EMULATOR:
+                # Only headers are taken from there, and they serve every CPU.
+                command += ["-ccbin", CXX, "-target-dir", include_folder(version).parent.name]
         includes = [f"-I{folder}" for folder in folders]
         subprocess.run([*command, "-g", *includes, *flags, *inputs, "-o", path], check=True)
 
@@ -91,5 +94,5 @@ def real_driver(version):
 
 
 def stripped(program):
-    subprocess.run(["strip", program], check=True)
+    subprocess.run([STRIP, program], check=True)
     return program

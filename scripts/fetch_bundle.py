@@ -1,4 +1,4 @@
-"""Fetches one bundle of compilers or libraries: fetch_cuda.py NAME FOLDER."""
+"""Fetches one bundle of compilers or libraries: fetch_bundle.py NAME FOLDER."""
 
 import asyncio
 import subprocess
@@ -22,6 +22,8 @@ FROM_CONDA_FORGE = {
     "python-3.9": ["python=3.9"],
     "python-3.13": ["python=3.13"],
     "python-3.14": ["python=3.14"],
+    "sysroot-x86_64": ["sysroot_linux-64=2.17"],
+    "sysroot-aarch64": ["sysroot_linux-aarch64=2.17"],
     "stub-12.4": ["cuda-version=12.4", "cuda-driver-dev"],
     "driver-12.9": ["cuda-compat=12.9"],
     "driver-13.2": ["cuda-compat=13.2"],

@@ -1,0 +1,31 @@
+# Included by the Makefile.
+
+PREFIX ?= /usr/local
+ROOT = $(DESTDIR)$(PREFIX)
+# Each is where it goes, and where it comes from. The command finds the library by ../lib.
+PROGRAMS := bin/gpushim:$(BUILD)/gpushim lib/libgpushim.so:$(BUILD)/libgpushim.so
+DATA := share/bash-completion/completions/gpushim:scripts/completion.bash \
+    $(foreach page,$(wildcard man/*),share/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page)):$(page))
+
+RELEASE = $(BUILD)/release-$(CPU)
+RELEASE_MAKE = $(MAKE) -s $(JOBS) BUILD=$(RELEASE) CC='$(CURDIR)/.deps/sysroot-$(CPU)/cc' \
+    OBJCOPY=$(CPU)-linux-gnu-objcopy AR=$(CPU)-linux-gnu-ar CFLAGS=-O2 LDFLAGS=-Wl,--strip-debug \
+    LIBUNWIND=built-in
+
+.PHONY: install uninstall release dist
+
+install: all
+	@for file in $(PROGRAMS); do install -vD "$${file#*:}" "$(ROOT)/$${file%%:*}" || exit; done
+	@for file in $(DATA); do install -vD -m 644 "$${file#*:}" "$(ROOT)/$${file%%:*}" || exit; done
+
+uninstall:
+	@for file in $(PROGRAMS) $(DATA); do rm -fv "$(ROOT)/$${file%%:*}" || exit; done
+
+release:
+	@scripts/sysroot $(CPU)
+	@$(RELEASE_MAKE) all
+
+dist: release
+	@rm -rf $(RELEASE)/tree
+	@$(RELEASE_MAKE) install DESTDIR= PREFIX=$(RELEASE)/tree >/dev/null
+	@scripts/package $(CPU) $(RELEASE)/tree $(BUILD)/dist
