@@ -17,10 +17,7 @@ CPU := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 JOBS := -j$(shell nproc)
 GENERATED := $(BUILD)/generated
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wconversion $(if $(WERROR),-Werror)
-# clang does not look in GCC's own folder, where libbacktrace's header is.
-BACKTRACE_INCLUDE := $(dir $(shell $(CC) -print-file-name=libbacktrace.a 2>/dev/null))include
-SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -iquote shim -iquote $(GENERATED) \
-                -idirafter $(BACKTRACE_INCLUDE)
+SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -iquote shim -iquote $(GENERATED)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) -fPIC -fvisibility=hidden -ffunction-sections \
           -fdata-sections -fasynchronous-unwind-tables -MMD -MP $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
@@ -67,6 +64,11 @@ $(BUILD)/libcore.a: $(CORE)
 $(BUILD)/libbacktrace.a: | $(GENERATED)/api_list.h
 	$(OBJCOPY) --redefine-sym dl_iterate_phdr=symbolize_only_named_file \
 	    "$$($(CC) -print-file-name=libbacktrace.a)" $@
+
+# clang does not look in GCC's own folder, and cannot read the other headers there.
+$(BUILD)/objects/system/symbolize.o: $(GENERATED)/backtrace.h
+$(GENERATED)/backtrace.h: | $(GENERATED)/api_list.h
+	cp "$$(dirname "$$($(CC) -print-file-name=libbacktrace.a)")/include/backtrace.h" $@
 
 $(BUILD)/objects/%.o: shim/%.c | $(GENERATED)/api_list.h
 	@mkdir -p $(@D)

@@ -14,6 +14,7 @@ from harness.places import BUILD, COMMAND, DEPS, IMAGES, ROOT
 pytestmark = pytest.mark.native
 
 CPUS = ["x86_64", "aarch64"]
+LINKED_IN = ["unwind", "backtrace", "zstd", "lz4", "iberty", "jansson", "minizip", "zlib"]
 INSTALLED = {
     "bin/gpushim",
     "lib/libgpushim.so",
@@ -105,10 +106,8 @@ def test_packages_hold_the_same_files_and_every_notice(tmp_path, cpu):
     tree = unpack(cpu, tmp_path)
     assert b"libunwind.so" not in (tree / "lib/libgpushim.so").read_bytes()
     notices = (tree / "share/doc/gpushim/NOTICES").read_text()
-    for (
-        name
-    ) in "libunwind libbacktrace libzstd liblz4 libiberty libjansson libminizip zlib1g".split():
-        assert re.search(rf"(?is)==== {name},[^=]*====\n(?!====).*?copyright", notices)
+    for name in LINKED_IN:
+        assert re.search(rf"(?is)==== (lib)?{name}\w*,[^=]*====\n(?!====).*?copyright", notices)
     with zipfile.ZipFile(package(f"*{cpu}.whl")) as wheel:
         held = {
             name.split("/", 1)[1].replace("scripts/", "bin/").removeprefix("data/"): wheel.read(

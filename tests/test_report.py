@@ -126,7 +126,8 @@ def test_empty_log(report):
 
 
 def test_markdown_has_no_private_names_and_no_markup(report):
-    text = "gpushim: error[x]: ```\n<b>`/home/mina/a` /scratch/u/mina/b \x1b[2J pytest-of-mina on node0 mineral\n"
+    text = "gpushim: error[x]: ```\n<b>`/home/mina/a` /scratch/u/mina/b "
+    text += "\x1b[2J pytest-of-mina on node0 mineral\n"
     run = report(line(1, text=text, user="mina", home="/scratch/u/mina") + line(900), "--markdown")
     body = run.stdout.split("\n", 2)[2]
     assert body.startswith("``````text\n") and body.endswith("\n``````\n")

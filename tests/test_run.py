@@ -32,7 +32,8 @@ def test_death_by_signal_is_passed_on(machine):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1])
 def test_signal_reaches_the_command(machine, number):
-    script = f"import signal,sys,time; signal.signal({number:d}, lambda *_: sys.exit(9)); print(flush=True); time.sleep(60)"
+    script = f"import signal,sys,time; signal.signal({number:d}, lambda *_: sys.exit(9))"
+    script += "; print(flush=True); time.sleep(60)"
     with subprocess.Popen(
         [COMMAND, "run", sys.executable, "-c", script], stdout=subprocess.PIPE
     ) as process:

@@ -71,7 +71,7 @@ static bool names_product(const char *typed, const char *name) {
 /* "sm 90a", "compute 90", "90" or "9.0" */
 static int arch_in(const char *typed) {
     char *end;
-    typed += starts_with(typed, "sm") ? 2 : starts_with(typed, "compute") ? strlen("compute") : 0;
+    typed += !strncmp(typed, "sm", 2) ? 2 : !strncmp(typed, "compute", 7) ? 7 : 0;
     long arch = strtol(typed, &end, 10);
     if (*end == '.' && isdigit((unsigned char)end[1]) && arch < 100)
         arch = arch * 10 + end[1] - '0', end += 2;

@@ -127,7 +127,7 @@ static void inspect_if_program(struct inspection *inspection, const char *path) 
         file_map(path, &file) && elf_is(file) && elf_section_named(file, ".interp").size;
     file_unmap(file);
     if (is_program && realpath(path, real))
-        inspect_libraries(inspection, real);
+        inspect_libraries(inspection, copy_string(command_arena, real));
 }
 
 /* Most of a Python environment. */

@@ -14,7 +14,7 @@ void set_option(const char *name, const char *value) {
     char *variable = (char *)format(command_arena, "GPUSHIM_%s", name);
     struct settings parsed;
     for (char *at = variable; *at; at++)
-        *at = *at == '-' ? '_' : (char)toupper(*at);
+        *at = (char)(*at == '-' ? '_' : toupper(*at));
     bool adds_rules = equals(name, "suppress") && getenv(variable);
     char *assignment = (char *)format(command_arena, "%s=%s", variable, value);
     settings_parse((char *[]){assignment, NULL}, command_arena, &parsed);

@@ -4,7 +4,7 @@
 #define FORMAT_ARGUMENTS(result, finding, pattern)                                                 \
     va_list arguments;                                                                             \
     va_start(arguments, pattern);                                                                  \
-    const char *result = format_list((finding)->arena, pattern, arguments);                        \
+    const char *(result) = format_list((finding)->arena, pattern, arguments);                      \
     va_end(arguments)
 
 const char *diagnosis_id(enum diagnosis diagnosis) {

@@ -2,40 +2,8 @@
 #pragma once
 
 #include "base/json.h"
+#include "diagnose/catalogue.h"
 #include "diagnose/stack.h"
-
-/* The ids are public: scripts depend on them. */
-#define DIAGNOSES(X)                                                                               \
-    X(WRONG_ARCH, "wrong-arch")                                                                    \
-    X(PTX_TOO_NEW, "ptx-too-new")                                                                  \
-    X(IMAGE_TOO_NEW, "image-too-new")                                                              \
-    X(BAD_IMAGE, "bad-image")                                                                      \
-    X(JIT_SETTING, "jit-setting")                                                                  \
-    X(JIT_MISSING, "jit-missing")                                                                  \
-    X(MISSING_SYMBOL, "missing-symbol")                                                            \
-    X(WRONG_CONTEXT, "wrong-context")                                                              \
-    X(NO_CONTEXT, "no-context")                                                                    \
-    X(STALE_HANDLE, "stale-handle")                                                                \
-    X(BAD_EVENT, "bad-event")                                                                      \
-    X(OUT_OF_MEMORY, "out-of-memory")                                                              \
-    X(BAD_SIZE, "bad-size")                                                                        \
-    X(BAD_POINTER, "bad-pointer")                                                                  \
-    X(LAUNCH_CONFIG, "launch-config")                                                              \
-    X(DEVICE_FAULT, "device-fault")                                                                \
-    X(STALE_ERROR, "stale-error")                                                                  \
-    X(CAPTURE_BROKEN, "capture-broken")                                                            \
-    X(PEER_ACCESS, "peer-access")                                                                  \
-    X(BAD_DEVICE, "bad-device")                                                                    \
-    X(NO_DEVICE, "no-device")                                                                      \
-    X(DEVICE_UNAVAILABLE, "device-unavailable")                                                    \
-    X(NO_DRIVER, "no-driver")                                                                      \
-    X(STUB_DRIVER, "stub-driver")                                                                  \
-    X(DRIVER_TOO_OLD, "driver-too-old")                                                            \
-    X(DRIVER_MISMATCH, "driver-mismatch")                                                          \
-    X(FORK_AFTER_INIT, "fork-after-init")                                                          \
-    X(PROFILER_DENIED, "profiler-denied")                                                          \
-    X(TOOLCHAIN_CRASH, "toolchain-crash")                                                          \
-    X(UNEXPLAINED, "unexplained")
 
 enum diagnosis {
 #define ENUMERATE(name, id) DIAGNOSIS_##name,

@@ -22,7 +22,8 @@ struct search {
 };
 
 static int arch_of(const struct facts *facts) {
-    return facts->gpu ? facts->gpu->arch : facts->gpu_count ? facts->gpus[0].arch : 0;
+    const struct gpu *gpu = facts->gpu ? facts->gpu : facts->gpu_count > 0 ? facts->gpus : NULL;
+    return gpu ? gpu->arch : 0;
 }
 
 static struct machine machine_for(const struct facts *facts, int arch) {

@@ -12,20 +12,15 @@
 #include "report/settings.h"
 
 /* None is called often, so each call may look its function up again. */
-#define FUNCTIONS(X)                                                                               \
-    X(cuptiSubscribe)                                                                              \
-    X(cuptiSubscribe_v2)                                                                           \
-    X(cuptiActivityRegisterCallbacks)                                                              \
-    X(cuptiActivityEnable)                                                                         \
-    X(cuptiActivityEnableContext)                                                                  \
-    X(cuptiActivityConfigurePCSampling)                                                            \
-    X(cuptiEventGroupEnable)                                                                       \
-    X(cuptiEventGroupSetEnable)                                                                    \
-    X(cuptiProfilerInitialize)                                                                     \
-    X(cuptiProfilerGetCounterAvailability)                                                         \
-    X(cuptiProfilerBeginSession)                                                                   \
-    X(cuptiProfilerSetConfig) X(cuptiRangeProfilerEnable) X(cuptiPmSamplingEnable)                 \
-        X(cuptiPCSamplingEnable)
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(cuptiSubscribe) X(cuptiSubscribe_v2) X(cuptiActivityRegisterCallbacks) \
+    X(cuptiActivityEnable) X(cuptiActivityEnableContext) X(cuptiActivityConfigurePCSampling) \
+    X(cuptiEventGroupEnable) X(cuptiEventGroupSetEnable) X(cuptiProfilerInitialize) \
+    X(cuptiProfilerGetCounterAvailability) X(cuptiProfilerBeginSession) \
+    X(cuptiProfilerSetConfig) X(cuptiRangeProfilerEnable) X(cuptiPmSamplingEnable) \
+    X(cuptiPCSamplingEnable)
+/* clang-format on */
 
 #define PARAMETERS word a, word b, word c, word d, word e, word f
 #define ARGUMENTS a, b, c, d, e, f

@@ -100,7 +100,7 @@ static const char *expand(struct arena *arena, const char *pattern) {
     char host[HOST_NAME_SIZE];
     process_host(host);
     for (const char *at = pattern; *at; at++) {
-        char placeholder = *at == '%' && at[1] && strchr("phr%", at[1]) ? *++at : '\0';
+        int placeholder = *at == '%' && at[1] && strchr("phr%", at[1]) ? *++at : '\0';
         if (placeholder == 'p')
             text_add(&path, "%d", getpid());
         else if (placeholder == 'h')

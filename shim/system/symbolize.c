@@ -1,10 +1,10 @@
 #include "system/symbolize.h"
 
-#include <backtrace.h>
 #include <link.h>
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "backtrace.h"
 #include "image/elf.h"
 #include "system/file.h"
 

@@ -16,15 +16,13 @@ enum {
 
 typedef int (*function)(uintptr_t, ...);
 
-#define FUNCTIONS(X)                                                                               \
-    X(cuInit)                                                                                      \
-    X(cuDevicePrimaryCtxRetain)                                                                    \
-    X(cuCtxSetCurrent)                                                                             \
-    X(cuCtxGetCurrent)                                                                             \
-    X(cuStreamCreate)                                                                              \
-    X(cuStreamSynchronize) X(cuModuleLoadData) X(cuModuleGetFunction) X(cuLaunchKernel)            \
-        X(cuEventCreate) X(cuEventRecord) X(cuEventDestroy_v2) X(cuMemAlloc_v2) X(cuMemFree_v2)    \
-            X(cuMemcpyDtoDAsync_v2) X(cuMemcpyDtoH_v2)
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(cuInit) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent) X(cuCtxGetCurrent) \
+    X(cuStreamCreate) X(cuStreamSynchronize) X(cuModuleLoadData) X(cuModuleGetFunction) \
+    X(cuLaunchKernel) X(cuEventCreate) X(cuEventRecord) X(cuEventDestroy_v2) X(cuMemAlloc_v2) \
+    X(cuMemFree_v2) X(cuMemcpyDtoDAsync_v2) X(cuMemcpyDtoH_v2)
+/* clang-format on */
 #define FIELD(name) function name;
 static struct driver { FUNCTIONS(FIELD) } sides[2];
 static const struct driver *const wrapped = &sides[1];
@@ -163,8 +161,8 @@ static void start(void) {
     sides[0].name = (function)bare_dlsym(library, #name);                                          \
     sides[1].name = (function)dlsym(library, #name);
     FUNCTIONS(FIND)
-    check(getenv("LD_PRELOAD") && strstr(getenv("LD_PRELOAD"), "gpushim") &&
-          sides[0].cuInit == sides[1].cuInit);
+    const char *preload = getenv("LD_PRELOAD");
+    check(preload && strstr(preload, "gpushim") && sides[0].cuInit == sides[1].cuInit);
     check(wrapped->cuInit(0) || wrapped->cuDevicePrimaryCtxRetain((uintptr_t)&context, 0L));
     join_context();
     check(wrapped->cuModuleLoadData((uintptr_t)&module, ptx));

@@ -73,13 +73,15 @@ def null():
     for name, (_, added) in figures(calls, "101", "5000", *CALLS, **NULL, **SHIM).items():
         print(f"  {CALLS[name]:32} {added:+8.1f} ns")
     bare, shim = (figures(calls, "101", "5000", "memory", **NULL, **more) for more in ({}, SHIM))
-    idle = shim["idle"][0] - bare["idle"][0]
+    idle, churned, full = (shim[name][0] for name in ("idle", "churned", "million"))
     print(
-        f"  memory: {idle:.0f} KiB, {shim['churned'][0] - shim['idle'][0]:+.0f} KiB after 10 million pairs,",
-        f"{(shim['million'][0] - shim['churned'][0]) * 1024 / 1e6:.0f} bytes for each live handle",
+        f"  memory: {idle - bare['idle'][0]:.0f} KiB,",
+        f"{churned - idle:+.0f} KiB after 10 million pairs,",
+        f"{(full - churned) * 1024 / 1e6:.0f} bytes for each live handle",
     )
     print(
-        f"  creation among 1,000 live handles {shim['among_thousand'][1]:+.0f} ns, among a million {shim['among_million'][1]:+.0f} ns"
+        f"  creation among 1,000 live handles {shim['among_thousand'][1]:+.0f} ns,",
+        f"among a million {shim['among_million'][1]:+.0f} ns",
     )
 
 
@@ -91,7 +93,7 @@ def start():
 
 
 def gpu():
-    """Nanoseconds for each call on the GPU: bare, what the shim adds, and the alternatives in all."""
+    """Nanoseconds a call on the GPU: bare, what the shim adds, and the alternatives in all."""
     if not has_gpu():
         return print("  skipped: no GPU")
     calls = build("calls.c", "calls")
@@ -133,7 +135,8 @@ def torch():
     bare_calls, wrapped_calls = (side.count("gpushim: trace") // 2 for side in sides)
     base, added = figures(*command, **SHIM)["step"]
     print(
-        f"  step: {base / 1000:.0f} us, {added / base:+.2%} ({wrapped_calls} wrapped calls, and {bare_calls} on the bare side)"
+        f"  step: {base / 1000:.0f} us, {added / base:+.2%}",
+        f"({wrapped_calls} wrapped calls, and {bare_calls} on the bare side)",
     )
 
     first = [
@@ -148,7 +151,8 @@ def torch():
     base = statistics.median(pair[0] for pair in pairs)
     changes = sorted((pair[1] - pair[0]) / base for pair in pairs)
     print(
-        f"  start: {base:.2f} s, {statistics.median(changes):+.1%} (middle half of {len(pairs)} pairs:",
+        f"  start: {base:.2f} s, {statistics.median(changes):+.1%}",
+        f"(middle half of {len(pairs)} pairs:",
         f"{changes[len(pairs) // 4]:+.1%} to {changes[-1 - len(pairs) // 4]:+.1%})",
     )
 
@@ -171,7 +175,8 @@ def inspect():
     if library:
         own = min(wall(*command, library) for _ in range(5))
         print(
-            f"  libcublasLt, {library.stat().st_size / 1e6:.0f} MB: {own:.3f} s, {peak_mebibytes(*command, library):.0f} MiB"
+            f"  libcublasLt, {library.stat().st_size / 1e6:.0f} MB:",
+            f"{own:.3f} s, {peak_mebibytes(*command, library):.0f} MiB",
         )
     if library and shutil.which("cuobjdump"):
         other = wall("cuobjdump", "-lelf", "-lptx", library)
@@ -180,7 +185,8 @@ def inspect():
         packages = Path(spec.origin).parents[1]
         seconds = min(wall(*command, packages) for _ in range(2))
         print(
-            f"  a PyTorch environment of {run('du', '-sh', packages).stdout.split()[0]}: {seconds:.2f} s"
+            f"  a PyTorch environment of {run('du', '-sh', packages).stdout.split()[0]}:",
+            f"{seconds:.2f} s",
         )
 
 
@@ -206,7 +212,8 @@ def report():
                 )
         command = [PRODUCT / "gpushim", "report", log.name]
         print(
-            f"  {ranks} ranks, {ranks * repeats} lines: {wall(*command):.2f} s, {peak_mebibytes(*command):.1f} MiB"
+            f"  {ranks} ranks, {ranks * repeats} lines:",
+            f"{wall(*command):.2f} s, {peak_mebibytes(*command):.1f} MiB",
         )
         os.unlink(log.name)
 

@@ -18,9 +18,10 @@ static long count;
 
 static bool refuses(const void *caller) {
     Dl_info info;
-    if (!getenv("FAIL_AT") || !dladdr(caller, &info) || !strstr(info.dli_fname, "libgpushim"))
+    const char *fail_at = getenv("FAIL_AT");
+    if (!fail_at || !dladdr(caller, &info) || !strstr(info.dli_fname, "libgpushim"))
         return false;
-    long chosen = strtol(getenv("FAIL_AT"), NULL, 10);
+    long chosen = strtol(fail_at, NULL, 10);
     bool refused = ++count == chosen || (count > chosen && getenv("FAIL_REST"));
     if (refused)
         errno = ENOMEM;

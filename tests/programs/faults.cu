@@ -5,7 +5,7 @@
 #include "scenarios.h"
 
 __global__ void store(long *address) {
-    *address = 1;
+    *address = 1; // NOLINT(clang-analyzer-core.NullDereference): the fault under test
 }
 
 __global__ void asserts(int index) {

@@ -7,3 +7,4 @@
 #define __launch_bounds__(...)
 void __syncthreads();
 void __trap();
+cudaError_t cudaMemcpyToSymbol(const int &symbol, const void *from, size_t size);

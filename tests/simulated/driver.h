@@ -73,6 +73,11 @@ struct object *current_context(void);
 int check_context(const struct object *context);
 int context_of_stream(struct object *stream, struct object **context);
 
+static inline const char *variable_or(const char *name, const char *fallback) {
+    const char *value = getenv(name);
+    return value ? value : fallback;
+}
+
 int setting(const char *variable);
 void read_needs(const struct object *holder, int arch, const char *name,
                 struct kernel_needs *needs);

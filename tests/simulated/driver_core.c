@@ -18,8 +18,8 @@ static void (*listener)(void *, int, char *, size_t);
 static void *listener_data;
 
 __attribute__((constructor)) static void configure(void) {
-    const char *list = getenv("SIM_GPUS") ? getenv("SIM_GPUS") : "NVIDIA H100 80GB HBM3:90:81008";
-    cuda_version = getenv("SIM_CUDA") ? (int)strtol(getenv("SIM_CUDA"), NULL, 10) : 13000;
+    const char *list = variable_or("SIM_GPUS", "NVIDIA H100 80GB HBM3:90:81008");
+    cuda_version = (int)strtol(variable_or("SIM_CUDA", "13000"), NULL, 10);
     for (char *at = (char *)list; *at && gpu_count < (int)COUNT_OF(gpus); at += *at == ',') {
         struct gpu *gpu = &gpus[gpu_count];
         size_t length = strcspn(at, ":");
@@ -31,7 +31,7 @@ __attribute__((constructor)) static void configure(void) {
 }
 
 int setting(const char *variable) {
-    return getenv(variable) ? (int)strtol(getenv(variable), NULL, 10) : 0;
+    return (int)strtol(variable_or(variable, "0"), NULL, 10);
 }
 
 struct object *object_new(enum kind kind, struct object *context) {
@@ -89,7 +89,7 @@ int leave(const char *function, int code) {
 
 /* One GPU, by its number or by the end of its UUID. */
 static int choose_gpu(const char *visible) {
-    if (equals(visible, "0,0"))
+    if (strcmp(visible, "0,0") == 0)
         return CODE_INVALID_DEVICE;
     if ((*visible < '0' || *visible > '9') && !starts_with(visible, "GPU-0000"))
         return CODE_NO_DEVICE;

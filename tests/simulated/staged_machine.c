@@ -35,7 +35,8 @@ int open(const char *path, int flags, ...) {
     va_start(rest, flags);
     int mode = va_arg(rest, int);
     va_end(rest);
-    if (getenv("STAGED_DENIED") && strcmp(path, getenv("STAGED_DENIED")) == 0) {
+    const char *denied = getenv("STAGED_DENIED");
+    if (denied && strcmp(path, denied) == 0) {
         errno = EACCES;
         return -1;
     }
