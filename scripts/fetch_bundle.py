@@ -1,6 +1,7 @@
 """Fetches one bundle of compilers or libraries: fetch_bundle.py NAME FOLDER."""
 
 import asyncio
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -62,3 +63,5 @@ if __name__ == "__main__":
     if len(sys.argv) != 3:
         sys.exit(__doc__)
     main(sys.argv[1], Path(sys.argv[2]))
+    # The conda client's threads sometimes crash while the interpreter shuts down.
+    os._exit(0)

@@ -103,7 +103,7 @@ def test_garbage_image_gives_the_drivers_own_result(machine, awkward):
 @pytest.mark.any_driver
 def test_library_that_was_unloaded_is_still_named(machine, awkward):
     image = IMAGES / "t124_sm70.fatbin"
-    holder = machine.compile("holds_image.c", f'-DIMAGE="{image}"', name="libholder.so")
+    holder = machine.compile("holds_image.c", f'-DIMAGE_FILE="{image}"', name="libholder.so")
     (finding,) = machine.run_unharmed(awkward, "unloaded_library", holder).findings
     assert (finding["diagnosis"], finding["library"]) == ("wrong-arch", str(holder))
 

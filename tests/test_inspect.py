@@ -137,7 +137,7 @@ def test_archive_runs_partly_and_names_its_kernels(machine, inspect):
 
 
 def test_code_in_plain_data(machine, inspect):
-    library = machine.compile("holds_image.c", f'-DIMAGE="{SOUND}"', name="libholder.so")
+    library = machine.compile("holds_image.c", f'-DIMAGE_FILE="{SOUND}"', name="libholder.so")
     assert inspect(*HOPPER, library).verdicts == {"libholder.so": "runs"}
 
 

@@ -14,7 +14,7 @@ static uint64_t relevance(const struct capture *capture, const struct facts *fac
         owns && (facts->code == CODE_CAPTURE_INVALIDATED || facts->code == CODE_CAPTURE_UNJOINED);
     if (!capture->active && !just_ended)
         return 0;
-    return (uint64_t)owns << 62 | (uint64_t)broken_here << 61 | capture->serial;
+    return (owns ? 1ULL << 62 : 0) | (broken_here ? 1ULL << 61 : 0) | capture->serial;
 }
 
 void gather_capture(struct arena *arena, struct facts *facts) {

@@ -110,7 +110,7 @@ static int call_cupti(const char *name, word a, word b, word c) {
 }
 
 void deep_start(void) {
-    void *subscriber;
+    void *subscriber = NULL;
     if (!settings()->deep || atomic_exchange(&attempted, true))
         return;
     int begun = loader_begin();

@@ -119,7 +119,7 @@ static void add_child(const struct call *call, enum handle_kind kind, const stru
     };
     child.context = in_current_context ? current_context_number(child.created) : parent->context;
     images_add_child(child.image, (struct image_child){value, kind});
-    handles_add(child);
+    handles_add(child); /* NOLINT(clang-analyzer-unix.Malloc): the table owns the name */
 }
 
 void module_of_library(const struct call *call) {

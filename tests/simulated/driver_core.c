@@ -123,7 +123,8 @@ static int start(void) {
     if (reserved == MAP_FAILED)
         return CODE_OUT_OF_MEMORY;
     munmap(reserved, 4 * GIB);
-    return getenv("CUDA_VISIBLE_DEVICES") ? choose_gpu(getenv("CUDA_VISIBLE_DEVICES")) : 0;
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    return visible ? choose_gpu(visible) : 0;
 }
 
 EXPORT int cuInit(unsigned flags) {
