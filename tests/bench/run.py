@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -19,7 +20,6 @@ SHIM = {"LD_PRELOAD": str(PRODUCT / "libgpushim.so")}
 NULL = {"LD_LIBRARY_PATH": f"{BUILD}/simulated/null:{os.environ.get('LD_LIBRARY_PATH', '')}"}
 CALLS = {
     "launch": "kernel launch",
-    "threads": "launch, 16 threads at once",
     "record": "event record",
     "copy": "asynchronous copy",
     "copy_back": "blocking copy",
@@ -72,6 +72,16 @@ def null():
     calls = build("calls.c", "calls")
     for name, (_, added) in figures(calls, "101", "5000", *CALLS, **NULL, **SHIM).items():
         print(f"  {CALLS[name]:32} {added:+8.1f} ns")
+    # Processes share nothing, so they show what sharing the cores costs by itself.
+    threads = figures(calls, "101", "100000", "threads", **NULL, **SHIM)["threads"][1]
+    with ThreadPoolExecutor(16) as pool:
+        processes = statistics.mean(
+            pool.map(
+                lambda _: figures(calls, "101", "100000", "launch", **NULL, **SHIM)["launch"][1],
+                range(16),
+            )
+        )
+    print(f"  launch in 16 threads at once {threads:+.1f} ns, in 16 processes {processes:+.1f} ns")
     bare, shim = (figures(calls, "101", "5000", "memory", **NULL, **more) for more in ({}, SHIM))
     idle, churned, full = (shim[name][0] for name in ("idle", "churned", "million"))
     print(
@@ -97,8 +107,8 @@ def gpu():
     if not has_gpu():
         return print("  skipped: no GPU")
     calls = build("calls.c", "calls")
-    names = [name for name in CALLS if name not in ("threads", "copy_back", "fail")]
-    shim = figures(calls, "601", "100", *names, **SHIM)
+    names = [name for name in CALLS if name not in ("copy_back", "fail")]
+    shim = figures(calls, "2001", "100", *names, **SHIM)
     others = {"CUDA_LOG_FILE": figures(calls, "41", "100", *names, CUDA_LOG_FILE="/dev/null")}
     for title, command in {
         "CUPTI": [calls, "41", "100", "cupti"],
