@@ -14,7 +14,7 @@ PYTHON ?= python3
 CUDA_INCLUDE ?= $(shell scripts/setup headers)
 
 CPU := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
-JOBS := -j$(shell nproc)
+JOBS = $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(shell nproc))
 GENERATED := $(BUILD)/generated
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wconversion $(if $(WERROR),-Werror)
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -iquote shim -iquote $(GENERATED)

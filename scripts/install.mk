@@ -23,9 +23,9 @@ uninstall:
 
 release:
 	@scripts/sysroot $(CPU)
-	@$(RELEASE_MAKE) all
+	+@$(RELEASE_MAKE) all
 
 dist: release
 	@rm -rf $(RELEASE)/tree
-	@$(RELEASE_MAKE) install DESTDIR= PREFIX=$(RELEASE)/tree >/dev/null
+	+@$(RELEASE_MAKE) install DESTDIR= PREFIX=$(RELEASE)/tree >/dev/null
 	@scripts/package $(CPU) $(RELEASE)/tree $(BUILD)/dist

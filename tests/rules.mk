@@ -78,14 +78,14 @@ test-native: test-builds
 
 test-release: test-builds dist
 	@$(MAKE) -s dist CPU=aarch64
-	@$(RELEASE_MAKE) simulated
+	+@$(RELEASE_MAKE) simulated
 	PRODUCT=$(RELEASE) $(PYTEST) $(addprefix tests/test_,packages.py loader.py harm.py cases.py) $(TESTS)
 
 test-arm: override CPU := aarch64
 test-arm: test-setup
 	@$(MAKE) -s release CPU=$(CPU)
-	@$(RELEASE_MAKE) simulated
-	@$(RELEASE_MAKE) BUILD=$(RELEASE)/unoptimized CFLAGS=-O0 $(RELEASE)/unoptimized/libgpushim.so
+	+@$(RELEASE_MAKE) simulated
+	+@$(RELEASE_MAKE) BUILD=$(RELEASE)/unoptimized CFLAGS=-O0 $(RELEASE)/unoptimized/libgpushim.so
 	EMULATE=$(CPU) BUILD=$(RELEASE) $(PYTEST) tests $(TESTS)
 
 golden: test-setup

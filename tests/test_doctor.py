@@ -54,6 +54,16 @@ def test_toolkits_are_held_against_the_driver(machine):
     ]
 
 
+def test_wrapper_script_is_not_a_second_toolkit(machine):
+    home = toolkits.toolkit("12.4")
+    wrapper = machine.folder / "nvcc"
+    wrapper.write_text(f'#!/bin/sh\nexec {home}/bin/nvcc "$@"\n')
+    wrapper.chmod(0o755)
+    _, report = doctor(machine, PATH=machine.folder, CUDA_HOME=home)
+    (found,) = (each for each in report["toolkits"] if each["version"].startswith("12.4"))
+    assert (found["path"], found["on_path"]) == (str(home), True)
+
+
 @pytest.mark.parametrize(
     ("variables", "diagnosis"),
     [

@@ -24,6 +24,19 @@ const char *tool_release(struct arena *arena, const char *tool) {
                    : NULL;
 }
 
+/* A wrapper and the toolkit that it starts count once, under the toolkit's folder. */
+static void merge(struct toolkit_list *list, struct toolkit found) {
+    for (struct toolkit *known = list->toolkits; known < list->toolkits + list->count; known++) {
+        if (!equals(known->release, found.release) || !(known->is_wrapper || found.is_wrapper))
+            continue;
+        found.is_on_path |= known->is_on_path;
+        if (!found.is_wrapper)
+            *known = found;
+        return;
+    }
+    list->toolkits[list->count++] = found;
+}
+
 static void add(struct arena *arena, const char *bin, bool is_on_path, struct toolkit_list *list) {
     char tool[PATH_MAX];
     if (list->count == (int)COUNT_OF(list->toolkits) ||
@@ -32,6 +45,7 @@ static void add(struct arena *arena, const char *bin, bool is_on_path, struct to
         return;
     int length = (int)(file_name(tool) - tool) - 1;
     const char *folder = format(arena, "%.*s", length, tool);
+    bool is_wrapper = access(format(arena, "%s/ptxas", folder), X_OK) != 0;
     folder = ends_with(folder, "/bin") ? format(arena, "%.*s", length - 4, tool) : folder;
     for (int i = 0; i < list->count; i++)
         if (equals(list->toolkits[i].folder, folder))
@@ -41,8 +55,8 @@ static void add(struct arena *arena, const char *bin, bool is_on_path, struct to
     if (!release || !strchr(release, '.'))
         return;
     long major = strtol(release, &minor, 10);
-    list->toolkits[list->count++] = (struct toolkit){
-        folder, release, (int)(major * 1000 + strtol(minor + 1, NULL, 10) * 10), is_on_path};
+    int version = (int)(major * 1000 + strtol(minor + 1, NULL, 10) * 10);
+    merge(list, (struct toolkit){folder, release, version, is_on_path, is_wrapper});
 }
 
 void toolkits_find(struct arena *arena, struct toolkit_list *list) {

@@ -8,6 +8,7 @@ struct toolkit {
     const char *release; /* "13.0.88" */
     int version;
     bool is_on_path;
+    bool is_wrapper; /* an nvcc with no ptxas beside it, which starts another */
 };
 
 struct toolkit_list {
