@@ -34,10 +34,13 @@ SYSTEM_LIBRARIES := -l:libunwind.a $(SYSTEM_LIBRARIES)
 endif
 COMMAND_LIBRARIES := -l:libjansson.a -l:libminizip.a -l:libz.a
 
-.PHONY: all setup needs clean
+.PHONY: all help setup needs clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/libgpushim.so $(BUILD)/gpushim
+
+help:
+	@sed -n '/^$$/q; s/^# //p' Makefile
 
 setup:
 	@scripts/setup build

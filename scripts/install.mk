@@ -1,7 +1,8 @@
 # Included by the Makefile.
 
 PREFIX ?= /usr/local
-ROOT = $(DESTDIR)$(PREFIX)
+# Not every shell expands the ~ in PREFIX=~/.local.
+ROOT = $(DESTDIR)$(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(PREFIX:~%=$(HOME)%),$(PREFIX))
 # Each is where it goes, and where it comes from. The command finds the library by ../lib.
 PROGRAMS := bin/gpushim:$(BUILD)/gpushim lib/libgpushim.so:$(BUILD)/libgpushim.so
 DATA := share/bash-completion/completions/gpushim:scripts/completion.bash \

@@ -90,7 +90,7 @@ test-arm: test-setup
 
 golden: test-setup
 	@$(MAKE) -s $(JOBS) all simulated
-	$(PYTEST) tests/test_cases.py --update-golden -k test_failure
+	$(PYTEST) tests/test_cases.py tests/test_installation.py --update-golden $(TESTS)
 
 test-gpu: test-setup
 	@$(MAKE) -s $(JOBS) all simulated

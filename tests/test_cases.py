@@ -4,6 +4,8 @@ import pytest
 from cases import CASES
 from harness import golden
 
+WITHOUT_OWN_CUDA_CODES = ("unexplained", "stale-error", "profiler-denied")
+
 
 def marks(case):
     if case.only_simulated:
@@ -61,6 +63,11 @@ def test_failure_is_explained(machine, request, case, runtime):
     assert run.diagnoses == case.diagnoses.split()
     assert run.findings[0]["text"] in run.stderr
     assert case.says in run.stderr
+    for finding in run.findings:
+        if finding["code"] and finding["diagnosis"] not in WITHOUT_OWN_CUDA_CODES:
+            assert (
+                f"\n{finding['diagnosis']}: " in machine.gpushim("explain", finding["code"]).stdout
+            )
     for fix in case.fixes:
         if not fix.runtime or runtime == case.runtimes[0]:
             assert machine.targets(fix.advice) in run.stderr

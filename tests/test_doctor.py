@@ -92,8 +92,8 @@ def test_machine_without_a_driver(machine):
 
 
 def test_every_diagnosis_is_explained(machine):
-    ids = re.findall(r'X\(\w+, "([\w-]+)"\)', (ROOT / "shim/diagnose/finding.h").read_text())
-    assert len(ids) == 30
+    ids = re.findall(r'X\(\w+, "([\w-]+)"\)', (ROOT / "shim/diagnose/catalogue.h").read_text())
+    assert ids
     for each in ids:
         assert machine.gpushim("explain", each).stdout.startswith(f"{each}: ")
 
@@ -115,6 +115,8 @@ def test_code_is_explained(machine, name):
     [
         (["explain", "wrongarch"], "did you mean wrong-arch?"),
         (["explain", "12345"], "not a CUDA error"),
+        (["explain", "CUBLAS_STATUS_NOT_INITIALIZED"], "a library's own code"),
+        (["./app"], "gpushim run -- PROGRAM"),
         (["docter"], "did you mean doctor?"),
         (["doctor", "--timeout=x"], "whole seconds"),
         ([], "Usage:"),
@@ -123,3 +125,13 @@ def test_code_is_explained(machine, name):
 def test_wrong_usage(machine, arguments, message):
     run = machine.gpushim(*arguments, sanitized=True)
     assert (run.status, run.stdout, message in run.stderr) == (2, "", True)
+
+
+def test_answer_is_not_explained_as_a_failure(machine):
+    assert "never reports it" in machine.gpushim("explain", "600").stdout
+
+
+def test_its_document_is_not_taken_for_a_log(machine):
+    (machine.folder / "doctor.json").write_text(machine.gpushim("doctor", "--json").stdout)
+    run = machine.gpushim("report", "doctor.json")
+    assert (run.status, run.stdout, "is not a JSON log" in run.stderr) == (2, "", True)

@@ -74,6 +74,7 @@ def test_each_allocation_fails_in_turn(machine, source, arguments, rest):
     "scenario",
     [
         "small_stack",
+        "closed_stream",
         "closed_stderr",
         "full_stderr",
         "broken_stderr",
@@ -85,6 +86,12 @@ def test_awkward_failure_is_logged_and_harmless(machine, awkward, scenario):
     run = machine.run_unharmed(awkward, scenario)
     assert (run.status, run.stdout) == (0, "done\n")
     assert run.findings
+
+
+def test_smallest_stack_has_room_for_all_that_is_logged(machine, awkward):
+    chatty = {"RANK": 0, "PYTEST_CURRENT_TEST": "a", "GPUSHIM_LEVEL": "trace", "GPUSHIM_LOG": "log"}
+    run = machine.run_unharmed(awkward, "smallest_stack", **chatty)
+    assert (run.status, run.diagnoses) == (0, ["bad-size"])
 
 
 @pytest.mark.parametrize("path", ["/dev/full", "absent/log", "."])

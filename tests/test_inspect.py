@@ -274,6 +274,9 @@ def test_versions_as_people_type_them(inspect, option, typed, cuda):
         (["--gpu", "H10"], "H100"),
         (["--gpu", "sm_91"], "sm_90"),
         (["--gpu", "rtx 4099"], "RTX 4090"),
+        (["--gpu", "9"], "are sm_90"),
+        (["--gpu", "A100 H100"], "more than one GPU"),
+        (["--gpu", "T4/sm_90"], "more than one GPU"),
         (["--gpu="], "no GPU is called"),
         (["--cuda", "twelve"], "such as 12.8"),
         (["--cuda=12.8", "--driver=570"], "one --cuda or --driver"),
@@ -304,3 +307,19 @@ def test_generations_without_a_gpu(machine):
         run.stdout.replace(f"{IMAGES}/", "")
         == (ROOT / "tests/golden/inspect_generations.txt").read_text()
     )
+
+
+def test_generations_blame_an_old_driver(machine):
+    run = machine.gpushim("inspect", "--cuda=12.4", IMAGES / "t130_ptx90.fatbin", SIM_GPUS="")
+    assert re.search(r"sm_90 +fails, since the driver is too old\n", run.stdout)
+    assert re.search(r"sm_75 +fails\n", run.stdout)
+
+
+def test_rebuild_is_with_a_toolkit_that_the_driver_takes(machine):
+    run = machine.gpushim("inspect", "--gpu=90", "--cuda=12.4", IMAGES / "t130_sm75.cubin")
+    assert "with CUDA 12.4 or older to machine code for sm_90" in run.stdout
+
+
+def test_strict_says_when_it_had_nothing_to_check(inspect):
+    assert "nothing to check" in inspect("--strict", *HOPPER, "/bin/sh").stderr
+    assert inspect("--strict", *HOPPER, SOUND).stderr == ""

@@ -57,6 +57,11 @@ def test_errno_and_dlerror_are_as_in_a_bare_run(machine, lookups):
     assert run.diagnoses == ["no-context"]
 
 
+def test_message_that_dlerror_gave_outlives_a_finding(machine, lookups):
+    run = machine.run_unharmed(lookups, "fetched_error")
+    assert (run.stdout[:12], run.diagnoses) == ("libabsent.so", ["no-context"])
+
+
 def test_library_needs_only_public_glibc():
     dynamic = subprocess.check_output(["readelf", "-dV", SHIM], text=True)
     needed = set(re.findall(r"Shared library: \[(.*?)\]", dynamic))

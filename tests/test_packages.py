@@ -85,6 +85,8 @@ def test_clone_install_move_and_uninstall(machine):
     moved = shutil.copytree(stage / "opt/x", machine.folder / "moved")
     subprocess.run([*make, "uninstall"], env=plain, check=True)
     assert not files_in(stage)
+    subprocess.run([*make, "install", "PREFIX=~/a b"], env=plain | {"HOME": "/home/x"}, check=True)
+    assert files_in(stage / "home/x/a b") == INSTALLED
     shutil.rmtree(clone)
     assert_it_explains(machine, moved)
 

@@ -26,6 +26,12 @@ def test_healthy_command_is_left_alone(machine):
     assert (run.status, run.stdout, run.stderr) == (7, "in\n", "out\n")
 
 
+def test_clean_run_leaves_a_log_to_report_on(machine):
+    machine.gpushim("run", "--json=clean.jsonl", "true")
+    run = machine.gpushim("report", "clean.jsonl")
+    assert (run.status, "no findings" in run.stdout) == (0, True)
+
+
 def test_death_by_signal_is_passed_on(machine):
     assert machine.gpushim("run", "sh", "-c", "kill -SEGV $$").status == -signal.SIGSEGV
 
@@ -57,6 +63,10 @@ def test_command_that_cannot_run(machine, command, status, message):
         ([], "needs a command"),
         (["--level", "loud", "true"], "--level loud: it is not one of: off"),
         (["--synk", "true"], "did you mean --sync?"),
+        (["--json", "--", "true"], "--json needs a value"),
+        (["--json=-", "true"], "takes a file's name"),
+        (["--suppress=bad-size no-driver", "true"], "put a comma between rules"),
+        (["--level=off", "--fail-on-finding", "true"], "can find nothing"),
         (["--json"], "--json needs a value"),
         (["--suppress", "wrong_arch", "true"], "did you mean wrong-arch?"),
         (["--sync=1", "true"], "takes no value"),

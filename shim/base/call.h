@@ -1,5 +1,6 @@
 /* One call's arguments, by meaning. hook/calls.txt and the CUDA headers say which argument fills
- * which field; the rest stay zero. Pointers are the program's and may be invalid. */
+ * which field; the rest stay zero. Pointers are the program's and may be invalid. A field that a
+ * diagnosis reads also belongs in hash_call, in hook/investigate.c. */
 #pragma once
 
 #include "base/base.h"
@@ -32,7 +33,6 @@ enum call_role {
     ROLE_FREE,
     ROLE_SHARE,
     ROLE_VARIABLE, /* the name or host symbol is a variable's */
-    /* Allocations come last. */
     ROLE_DEVICE_MEMORY,
     ROLE_MANAGED_MEMORY,
     ROLE_HOST_MEMORY,
@@ -68,3 +68,8 @@ struct call {
     uint64_t began;
     uint32_t context_number;
 };
+
+static inline bool is_allocation(const struct call *call) {
+    return call->role == ROLE_DEVICE_MEMORY || call->role == ROLE_MANAGED_MEMORY ||
+           call->role == ROLE_HOST_MEMORY;
+}

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <stdarg.h>
+#include <stdlib.h>
 
 #include "base/base.h"
 
@@ -11,6 +12,16 @@ struct arena {
     char *next, *end;
     bool exhausted;
 };
+
+/* Declares an arena that lasts until the end of the block. The program's threads may have tiny
+ * stacks, so it is on the heap; without memory it is empty. */
+#define TEMPORARY_ARENA(name, size)                                                                \
+    __attribute__((cleanup(arena_free_space))) char *name##_space = malloc(size);                  \
+    struct arena name = {name##_space, name##_space ? name##_space + (size) : NULL, !name##_space}
+
+static inline void arena_free_space(char **space) {
+    free(*space);
+}
 
 /* A growing string. Start one with text_new. */
 struct text {

@@ -49,6 +49,7 @@ static int refuse_option(const char *command, const char *given, const struct op
 int next_option(int count, char **arguments, const struct option *options, bool stops_early,
                 const char *help) {
     opterr = 0;
+    optarg = NULL;
     int option = getopt_long(count, arguments, stops_early ? "+:h" : ":h", options, NULL);
     if (option == 'h') {
         fputs(help, stdout);
@@ -56,6 +57,8 @@ int next_option(int count, char **arguments, const struct option *options, bool 
     }
     if (option == ':')
         exit(complain("%s: %s needs a value", arguments[0], arguments[optind - 1]));
+    if (option != -1 && optarg == arguments[optind - 1] && starts_with(optarg, "--"))
+        exit(complain("%s: %s needs a value", arguments[0], arguments[optind - 2]));
     if (option == '?') {
         bool is_long = starts_with(arguments[optind - 1], "--");
         exit(refuse_option(arguments[0],

@@ -87,7 +87,7 @@ static const char *toolkit_prospect(int toolkit, int driver) {
         return "its programs do not run on this driver";
     return ptx_ceiling(toolkit) > ptx_ceiling(driver)
                ? "its machine code loads, but its PTX does not"
-               : "its PTX loads";
+               : "its PTX is not too new for the driver";
 }
 
 static void describe_toolkits(struct finding *sheet, int driver) {

@@ -6,6 +6,7 @@
 #include "base/codes.h"
 #include "base/nearest.h"
 #include "cli/commands.h"
+#include "report/policy.h"
 
 struct explanation {
     const char *id, *title, *text;
@@ -57,13 +58,15 @@ static int explain_code(int code) {
         if (!arrives_as(&explanations[i], code))
             continue;
         if (causes++ == 0)
-            puts(
-                "\nThe code alone does not give the cause. Run the program under gpushim to learn\n"
-                "which of these it is.");
+            puts("\nThe code alone does not give the cause: run the program under gpushim for "
+                 "that.\n"
+                 "It can be reported as:");
         putchar('\n');
         print_explanation(&explanations[i]);
     }
-    if (!causes && code)
+    if (!causes && policy_is_answer(NULL, code))
+        puts("\nHealthy programs get this code, so gpushim never reports it.");
+    else if (!causes && code)
         puts("\ngpushim has no diagnosis of its own for this code. A failure is reported as\n"
              "`unexplained`, with the call, its stack and the driver's log.");
     return 0;
@@ -78,6 +81,11 @@ int command_explain(int count, char **arguments) {
     size_t digits = strspn(wanted, "0123456789");
     if (digits && digits < 9 && !wanted[digits])
         return explain_code((int)strtol(wanted, NULL, 10));
+
+    if (strcasestr(wanted, "_STATUS_"))
+        return complain(
+            "`%.200s` is a library's own code; gpushim run shows the CUDA error beneath it",
+            wanted);
 
     const char *nearest = explanations[0].id;
     for (size_t i = 0; i < COUNT_OF(explanations); i++) {

@@ -27,13 +27,16 @@ static const struct {
     {62, "Jetson TX2"},
     {70, "V100,V100S,TITAN V,GV100"},
     {72, "Jetson Xavier,Jetson AGX Xavier,Xavier"},
-    {75, "T4,T400,T1000,GTX 1650,GTX 1660,RTX 2060,RTX 2070,RTX 2080,TITAN RTX,Quadro RTX 4000,"
+    {75, "T4,T400,T600,T1000,T2000,GTX 1650,GTX 1660,RTX 2060,RTX 2070,RTX 2080,TITAN RTX,Quadro "
+         "RTX 4000,"
          "Quadro RTX 5000,Quadro RTX 6000,Quadro RTX 8000"},
     {80, "A100,A800,A30"},
-    {86, "A2,A10,A10G,A16,A40,RTX 3050,RTX 3060,RTX 3070,RTX 3080,RTX 3090,RTX A2000,RTX A4000,"
+    {86, "A2,A10,A10G,A16,A40,RTX 3050,RTX 3060,RTX 3070,RTX 3080,RTX 3090,RTX A500,RTX A1000,"
+         "RTX A2000,RTX A4000,"
          "RTX A4500,RTX A5000,RTX A6000"},
     {87, "Jetson Orin,Jetson AGX Orin,Orin"},
-    {89, "L4,L20,L40,L40S,RTX 4050,RTX 4060,RTX 4070,RTX 4080,RTX 4090,RTX 2000 Ada,RTX 4000 Ada,"
+    {89, "L4,L20,L40,L40S,RTX 4050,RTX 4060,RTX 4070,RTX 4080,RTX 4090,RTX 2000 Ada,"
+         "RTX 3500 Ada,RTX 4000 Ada,"
          "RTX 4500 Ada,RTX 5000 Ada,RTX 6000 Ada"},
     {90, "H100,H200,H800,H20,GH200"},
     {100, "B100,B200,GB200"},
@@ -94,16 +97,9 @@ static void suggest(struct suggestions *best, const char *name, size_t distance)
     best->distances[at] = distance;
 }
 
-int parse_gpu(const char *typed) {
-    const char *wanted = tidy(typed, strnlen(typed, KIB));
-    struct suggestions best = {0};
-    int arch = arch_in(wanted);
-    if (arch_info(arch))
-        return arch;
-    for (int i = 0; arch && arch_at(i); i++)
-        suggest(&best, format(command_arena, "sm_%d", arch_at(i)->arch),
-                (size_t)abs(arch_at(i)->arch - arch));
-    for (size_t i = 0; !arch && i < COUNT_OF(products); i++) {
+/* The arch of the product that `wanted` starts with, or 0. */
+static int find_product(const char *wanted, struct suggestions *best) {
+    for (size_t i = 0; i < COUNT_OF(products); i++) {
         for (const char *at = products[i].names; *at; at += *at == ',') {
             size_t length = strcspn(at, ",");
             const char *name = tidy(at, length);
@@ -111,13 +107,46 @@ int parse_gpu(const char *typed) {
             bool has_series = starts_with(name, "rtx ") || starts_with(name, "gtx ");
             if (names_product(wanted, name) || (has_series && names_product(wanted, name + 4)))
                 return products[i].arch;
-            suggest(&best, format(command_arena, "%.*s", (int)length, at),
+            suggest(best, format(command_arena, "%.*s", (int)length, at),
                     starts_with(name, wanted) ? 0 : name_distance(wanted, name));
             at += length;
         }
     }
-    exit(complain("no GPU is called `%s`; the nearest names are %s, %s and %s", typed,
-                  best.names[0], best.names[1], best.names[2]));
+    return 0;
+}
+
+/* Words such as "80GB" may follow a name, but another GPU must not be lost among them. */
+static bool also_names_another(const char *wanted, int arch) {
+    struct suggestions unused = {0};
+    for (const char *at = wanted; (at = strchr(at, ' '));) {
+        int other = find_product(++at, &unused);
+        if ((other && other != arch) || starts_with(at, "sm") || starts_with(at, "compute"))
+            return true;
+    }
+    return false;
+}
+
+int parse_gpu(const char *typed) {
+    const char *wanted = tidy(typed, strnlen(typed, KIB / 8));
+    struct suggestions best = {0};
+    int arch = arch_in(wanted);
+    if (arch_info(arch))
+        return arch;
+    /* A number this small is a major version. */
+    int near = arch < 20 ? 10 * arch : arch;
+    for (int i = 0; arch && arch_at(i); i++)
+        suggest(&best, format(command_arena, "sm_%d", arch_at(i)->arch),
+                (size_t)abs(arch_at(i)->arch - near));
+    int found = arch ? 0 : find_product(wanted, &best);
+    if (!found && starts_with(wanted, "quadro "))
+        found = find_product(wanted + strlen("quadro "), &(struct suggestions){0});
+    if (found && also_names_another(wanted, found))
+        exit(complain("`%s` names more than one GPU; put commas between them", typed));
+    if (!found)
+        exit(complain("no GPU is called `%s`; the nearest names are %s, %s and %s%s", typed,
+                      best.names[0], best.names[1], best.names[2],
+                      arch ? "" : ", or give its compute capability, as in sm_86"));
+    return found;
 }
 
 int parse_version(const char *typed) {

@@ -13,7 +13,7 @@ static const char help[] =
     "Usage: gpushim inspect [OPTION]... PATH...\n"
     "Tells whether the GPU code in programs, libraries, objects, fatbins, cubins, PTX, wheels\n"
     "or folders runs on a GPU. Nothing is run, and no toolkit or GPU is needed.\n\n"
-    "      --gpu GPU         such as sm_90, 9.0, H100 or \"rtx 4090\"; may be repeated\n"
+    "      --gpu GPU         such as sm_90, 9.0, H100 or \"rtx 4090\"; or a list, with commas\n"
     "      --cuda VERSION    the newest CUDA that the driver supports, such as 12.8\n"
     "      --driver VERSION  the same by the driver's release, such as 570.86\n"
     "      --kernels         name the kernels that have nothing for the GPU\n"
@@ -108,12 +108,19 @@ static void print_end(const struct inspection *inspection) {
         if (inspection->files[standing])
             text_join(&tally, "; ",
                       format(command_arena, "%s: %" PRIu64,
-                             is_unjudged ? "has GPU code" : standing_text(standing),
+                             is_unjudged ? "has GPU code" : standing_text((enum standing)standing),
                              inspection->files[standing]));
     }
     if (inspection->shown > 1 || (!inspection->shown && !inspection->has_unreadable))
         printf("%s%" PRIu64 " file%s of code%s%s\n", inspection->shown ? "\n" : "", total,
                plural(total), total ? ". " : "", tally.data);
+}
+
+static bool has_gpu_code(const struct inspection *inspection) {
+    for (int standing = STANDING_NO_GPU_CODE + 1; standing < STANDING_COUNT; standing++)
+        if (inspection->files[standing])
+            return true;
+    return false;
 }
 
 int command_inspect(int count, char **arguments) {
@@ -133,6 +140,8 @@ int command_inspect(int count, char **arguments) {
     print_end(&inspection);
     if (inspection.has_unreadable)
         return EXIT_USAGE;
+    if (is_strict && !has_gpu_code(&inspection))
+        complain("inspect: none of it has GPU code, so --strict had nothing to check");
     bool is_doubtful =
         inspection.files[STANDING_RUNS_PARTLY] || inspection.files[STANDING_CANNOT_TELL];
     return inspection.files[STANDING_FAILS] || (is_strict && is_doubtful) ? EXIT_PROBLEM : 0;

@@ -169,9 +169,11 @@ static void add_generations(struct sheet *sheet, const struct inspection *inspec
                 judge_survey(sheet->arena, survey,
                              (struct machine){.arch = info->arch, .driver = inspection->driver});
         if (row.length && (!info || !equals(generation, arch_generation(info->arch)) ||
-                           judgement.standing != last.standing)) {
-            text_add(&sheet->text, "  %-14s %-21s %s\n", generation, row.data,
-                     standing_text(last.standing));
+                           judgement.standing != last.standing ||
+                           judgement.needs_newer_driver != last.needs_newer_driver)) {
+            text_add(&sheet->text, "  %-14s %-21s %s%s\n", generation, row.data,
+                     standing_text(last.standing),
+                     last.needs_newer_driver ? ", since the driver is too old" : "");
             row = text_new(sheet->arena);
         }
         if (!info)

@@ -104,6 +104,10 @@ struct judgement judge_survey(struct arena *arena, const struct survey *survey,
     }
     const char *lack =
         judgement.lacking ? lack_text(arena, judgement.commonest_lacking, machine) : NULL;
+    judgement.needs_newer_driver =
+        lack && outcome_runs(image_judge(&judgement.commonest_lacking->image,
+                                         &(struct machine){.arch = machine.arch})
+                                 .outcome);
     if (lack && judgement.lacking == judgement.containers) {
         judgement.standing = STANDING_FAILS;
         judgement.reason = format(arena, "it has %s", lack);

@@ -19,6 +19,7 @@ enum standing {
 
 struct judgement {
     enum standing standing;
+    bool needs_newer_driver; /* for the commonest of what it lacks */
     uint64_t containers, lacking;
     const struct group *commonest_lacking;
     const char *reason;

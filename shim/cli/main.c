@@ -48,7 +48,10 @@ static int dispatch(int count, char **arguments) {
         return 0;
     }
     if (equals(name, "--print-library")) {
-        puts(find_library());
+        const char *library = find_library();
+        if (strpbrk(library, ": "))
+            complain("LD_PRELOAD cannot take a path with a space or a colon; use gpushim run");
+        puts(library);
         return 0;
     }
     const struct command *nearest = commands;
@@ -59,8 +62,10 @@ static int dispatch(int count, char **arguments) {
         return nearest->run(count, arguments);
     if (name_distance(name, nearest->name) <= 2)
         return complain("no command is called `%.200s`; did you mean %s?", name, nearest->name);
-    return complain("no %s is called `%.200s`; see gpushim --help",
-                    *name == '-' ? "option" : "command", name);
+    if (*name == '-')
+        return complain("no option `%.200s` comes before the command; see gpushim --help", name);
+    return complain("no command is called `%.200s`; to watch a program: gpushim run -- PROGRAM",
+                    name);
 }
 
 int main(int count, char **arguments) {

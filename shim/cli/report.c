@@ -38,9 +38,11 @@ static bool read_file(struct summary *summary, const char *path, bool was_named)
     if (!is_foreign)
         log_explain(&log, path);
     else if (was_named || ends_with(path, ".jsonl"))
-        return !complain("%s: %s", path,
-                         log.is_utf16 ? "is UTF-16; convert it to UTF-8"
-                                      : "is not a JSON log of gpushim");
+        return !complain(
+            "%s: %s", path,
+            log.is_utf16
+                ? "is UTF-16; convert it to UTF-8"
+                : "is not a JSON log of gpushim, as GPUSHIM_JSON and run --json write them");
     return true;
 }
 

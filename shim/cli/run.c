@@ -69,6 +69,8 @@ static void parse_options(int count, char **arguments, struct run *run) {
     }
     if (optind == count)
         exit(complain("run needs a command, as in: gpushim run -- ./app"));
+    if (run->fails_on_finding && shim_is_off())
+        exit(complain("run: --fail-on-finding can find nothing at level off"));
 }
 
 static FILE *create_in_folder(const struct run *run, const char *name) {

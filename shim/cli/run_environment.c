@@ -84,6 +84,10 @@ const char *prepare_environment(const char *library, const char *run_folder) {
         setenv("GPUSHIM_LOG", given->log, true);
     if (given->json)
         setenv("GPUSHIM_JSON", given->json, true);
+    /* So that a clean run, too, leaves a log for `gpushim report`. */
+    FILE *log = given->json && !strchr(given->json, '%') ? fopen(given->json, "wxe") : NULL;
+    if (log)
+        fclose(log);
     if (given->suppress && !equals(given->suppress, getenv("GPUSHIM_SUPPRESS")))
         setenv("GPUSHIM_SUPPRESS", format(command_arena, "%s", given->suppress), true);
     return library;

@@ -146,7 +146,8 @@ bool summary_add_line(struct summary *summary, const char *text, size_t length) 
     /* As reals, since a size may not fit a signed integer. */
     json_t *line = json_loadb(text, length, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
     const char *type = string_of(line, "type");
-    bool is_ours = type && number_of(line, "schema", 0) >= 1;
+    bool is_document = equals(type, "doctor") || equals(type, "inspection");
+    bool is_ours = type && !is_document && number_of(line, "schema", 0) >= 1;
     if (is_ours) {
         int rank = add_rank(summary, line);
         bool has_cause = string_of(line, "diagnosis") != NULL;

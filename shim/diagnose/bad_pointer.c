@@ -26,8 +26,8 @@ static bool is_pinned(const struct pointer_facts *pointer) {
 }
 
 /* What is wrong with it for any use on the device. */
-static bool is_no_block(const struct facts *facts, struct finding *finding,
-                        const struct pointer_facts *pointer, const char *subject) {
+static bool blame_missing_block(const struct facts *facts, struct finding *finding,
+                                const struct pointer_facts *pointer, const char *subject) {
     struct arena *arena = finding->arena;
     if (pointer->kind == POINTER_FREED) {
         blame(
@@ -70,7 +70,7 @@ static bool bad_free(const struct facts *facts, struct finding *finding) {
               "the pointer being freed is ordinary host memory, not CUDA's");
         finding_fix(finding, "give %s only what CUDA has allocated", facts->call);
     } else {
-        return is_no_block(facts, finding, pointer, "the memory being freed");
+        return blame_missing_block(facts, finding, pointer, "the memory being freed");
     }
     return true;
 }
@@ -82,7 +82,7 @@ static uint64_t bytes_touched(const struct facts *facts) {
     return MIN(facts->arguments.size, UINT64_MAX / width) * width;
 }
 
-static bool runs_past_end(const struct facts *facts, struct finding *finding,
+static bool blame_overrun(const struct facts *facts, struct finding *finding,
                           const struct pointer_facts *pointer, const char *side) {
     uint64_t offset = pointer->address - pointer->block.value;
     uint64_t room = pointer->block.size - offset;
@@ -120,8 +120,9 @@ static bool bad_side(const struct facts *facts, struct finding *finding,
         return true;
     }
     bool is_judged = on_device || pointer->kind != POINTER_NOWHERE;
-    return (is_judged && is_no_block(facts, finding, pointer, format(arena, "the %s", side))) ||
-           runs_past_end(facts, finding, pointer, side);
+    return (is_judged &&
+            blame_missing_block(facts, finding, pointer, format(arena, "the %s", side))) ||
+           blame_overrun(facts, finding, pointer, side);
 }
 
 static bool cannot_be_shared(const struct facts *facts, struct finding *finding) {
@@ -134,7 +135,7 @@ static bool cannot_be_shared(const struct facts *facts, struct finding *finding)
                        : is_pinned(pointer)                           ? "pinned host memory"
                                                                       : NULL;
     if (!kind)
-        return is_no_block(facts, finding, pointer, "the memory to share");
+        return blame_missing_block(facts, finding, pointer, "the memory to share");
     blame(facts, finding, pointer,
           format(finding->arena, "%s cannot be shared by an IPC handle", kind));
     finding_fix(finding, "allocate it with %s", in_callers_api(facts, "cudaMalloc", "cuMemAlloc"));

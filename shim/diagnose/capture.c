@@ -100,7 +100,7 @@ bool diagnose_capture(const struct facts *facts, struct finding *finding) {
     if (*elsewhere && code == CODE_CAPTURE_UNSUPPORTED &&
         capture->record.mode == CAPTURE_MODE_GLOBAL)
         finding_fix(finding, "begin the capture with %s, which leaves other threads alone",
-                    stack_mentions(&facts->stack, "/libc10")
+                    stack_has_library(&facts->stack, "libc10")
                         ? "capture_error_mode=\"thread_local\""
                         : in_callers_api(facts, "cudaStreamCaptureModeThreadLocal",
                                          "CU_STREAM_CAPTURE_MODE_THREAD_LOCAL"));

@@ -112,13 +112,10 @@ static bool launched_on_other_device(const struct facts *facts, struct finding *
         !provably_differ(&stream->owner, &facts->current) ||
         stream->owner.record.device == facts->current.record.device)
         return false;
-    struct arena *arena = finding->arena;
     finding_begin(finding, DIAGNOSIS_WRONG_CONTEXT,
                   "the kernel is launched on a stream of another device than the current one");
     describe_handle(finding, facts, "stream", stream);
-    finding_row(finding, "current", "%s%s%s", context_text(arena, &facts->current),
-                facts->made_current.call ? ", made current" : "",
-                place_text(arena, facts, &facts->made_current));
+    describe_current_context(finding, facts, "current");
     describe_pair(finding, facts, stream, &facts->current);
     finding_fix(finding, "call cudaSetDevice(%d) before the launch, or use a stream of device %d",
                 stream->owner.record.device, facts->current.record.device);

@@ -232,7 +232,14 @@ void describe_earlier(struct finding *finding, const struct facts *facts) {
     json_text(&finding->evidence, "earlier", facts->earlier);
 }
 
-void cause_at(struct finding *finding, const struct frame *frame) {
+void describe_current_context(struct finding *finding, const struct facts *facts,
+                              const char *label) {
+    finding_row(finding, label, "%s%s%s", context_text(finding->arena, &facts->current),
+                facts->made_current.call ? ", made current" : "",
+                place_text(finding->arena, facts, &facts->made_current));
+}
+
+static void cause_at(struct finding *finding, const struct frame *frame) {
     if (frame && frame->file)
         finding_cause(finding, "%s", frame_line(finding->arena, frame));
     else if (frame && frame->object)

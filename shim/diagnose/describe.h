@@ -44,6 +44,9 @@ void describe_image(struct finding *finding, const struct facts *facts);
 /* Where the handle was made, and in which context. `key` is also the row's label. */
 void describe_handle(struct finding *finding, const struct facts *facts, const char *key,
                      const struct handle_facts *handle);
+/* And where it was made current. */
+void describe_current_context(struct finding *finding, const struct facts *facts,
+                              const char *label);
 /* Where the context was made. */
 void describe_context_origin(struct finding *finding, const struct facts *facts, const char *label,
                              const struct context_facts *context);
@@ -53,7 +56,6 @@ void describe_other_users(struct finding *finding, const struct facts *facts);
 void describe_earlier(struct finding *finding, const struct facts *facts);
 
 /* Makes the cause depend on a place in the program. */
-void cause_at(struct finding *finding, const struct frame *frame);
 void cause_at_place(struct finding *finding, const struct place *place);
 /* The same for the failing call. */
 void cause_at_call(struct finding *finding, const struct facts *facts);

@@ -77,7 +77,8 @@ bool diagnose_fork(const struct facts *facts, struct finding *finding) {
     finding_row(finding, "parent", "process %d started CUDA with %s", facts->start.pid,
                 call_text(finding->arena, facts, &started));
     finding_fix(finding, "make no CUDA call before the fork; even counting the GPUs starts CUDA");
-    if (stack_mentions(&facts->stack, "python")) {
+    if (stack_has_library(&facts->stack, "python") ||
+        stack_has_library(&facts->stack, "libpython")) {
         finding_fix(finding, "start the workers afresh");
         finding_command(finding, "code", "multiprocessing.set_start_method(\"spawn\")");
     } else {

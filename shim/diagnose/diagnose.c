@@ -37,7 +37,7 @@ static const char *what_became_of_call(struct arena *arena, const struct facts *
 static bool result_is_discarded(const struct facts *facts) {
     bool by_chevrons = starts_with(facts->runtime_call, "__cuda") ||
                        (starts_with(facts->runtime_call, "cudaLaunchKernel") &&
-                        stack_mentions(&facts->stack, "__device_stub_"));
+                        stack_has_function(&facts->stack, "__device_stub_"));
     return by_chevrons && facts->moment == MOMENT_CALL_FAILED && !code_is_sticky(facts->code) &&
            !facts->start.failed && !code_concerns_capture(facts->code);
 }

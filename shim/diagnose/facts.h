@@ -176,6 +176,7 @@ struct start_facts {
 
 struct facts {
     enum moment moment;
+    word dead_handle; /* before a call: the one whose death is certain */
     struct call arguments;
     const char *call;         /* as the program wrote it */
     const char *driver_call;  /* the driver's symbol; NULL if the runtime failed by itself */

@@ -7,9 +7,13 @@
     const char *(result) = format_list((finding)->arena, pattern, arguments);                      \
     va_end(arguments)
 
+#define LONGEST_ID 23
+#define FITS(name, id) _Static_assert(sizeof(id) <= LONGEST_ID + 1, id " is too long");
+DIAGNOSES(FITS)
+
 const char *diagnosis_id(enum diagnosis diagnosis) {
 #define ID(name, id) id,
-    static const char ids[][24] = {DIAGNOSES(ID)};
+    static const char ids[][LONGEST_ID + 1] = {DIAGNOSES(ID)};
     return ids[diagnosis];
 }
 

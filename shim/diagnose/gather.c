@@ -8,8 +8,8 @@
 #include "system/driver_log.h"
 #include "system/process.h"
 
-void gather_stack(struct arena *arena, const struct location *locations, int count,
-                  struct stack *stack) {
+static void gather_stack(struct arena *arena, const struct location *locations, int count,
+                         struct stack *stack) {
     *stack = (struct stack){0};
     for (int i = 0; i < count && stack->count < (int)COUNT_OF(stack->frames); i++) {
         const struct object *object = objects_get(locations[i]);
@@ -146,10 +146,11 @@ static void gather_call(struct arena *arena, const struct failure *failure, stru
         python_stack(arena, &facts->python);
     facts->moment = failure->moment;
     facts->code = failure->code;
+    facts->dead_handle = failure->dead_handle;
     facts->thread = failure->thread;
     facts->earlier_place = gather_place(arena, failure->earlier);
 
-    const struct call *outer = failure->runtime ? failure->runtime : failure->driver;
+    const struct call *outer = failure_outer(failure);
     facts->call = facts->stack.call ? facts->stack.call
                   : outer           ? api_public_name(arena, api_names[outer->api])
                                     : failure->name;

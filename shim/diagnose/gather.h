@@ -20,11 +20,17 @@ struct failure {
     struct origin earlier;      /* see facts.earlier_place */
     uint16_t earlier_entry;
     const struct parameter_layout *layout; /* of a launch under GPUSHIM_SYNC */
+    word dead_handle;                      /* see facts.dead_handle */
     int code;
     int thread;
     int depth;
     uintptr_t addresses[40];
 };
+
+/* The call that the program made, or NULL. */
+static inline const struct call *failure_outer(const struct failure *failure) {
+    return failure->runtime ? failure->runtime : failure->driver;
+}
 
 /* `facts` starts zeroed. Give it to facts_release afterwards. */
 void gather(struct arena *arena, const struct failure *failure, struct facts *facts);
@@ -33,12 +39,13 @@ void facts_release(struct facts *facts);
 /* What is too slow to ask for a finding that may never be shown. */
 void gather_other_users(struct arena *arena, struct facts *facts);
 
+/* Only a launch's grid, block, cluster and shared memory. */
+struct launch_facts gather_shape(const struct call *call);
+
 /* The machine and its driver files. Needs no CUDA. */
 void gather_installation(struct arena *arena, const char *libcuda, struct facts *facts);
 
 /* Between the gather files. */
-void gather_stack(struct arena *arena, const struct location *locations, int count,
-                  struct stack *stack);
 struct place gather_place(struct arena *arena, struct origin origin);
 void gather_image(struct arena *arena, struct facts *facts);
 void gather_memory(struct arena *arena, struct facts *facts);

@@ -37,6 +37,13 @@ static void read_config(word address, struct launch_facts *launch) {
     }
 }
 
+struct launch_facts gather_shape(const struct call *call) {
+    struct launch_facts launch = {call->grid, call->block, .shared = call->shared};
+    if (call->config)
+        read_config(call->config, &launch);
+    return launch;
+}
+
 static unsigned limit(int device, enum device_attribute attribute) {
     return (unsigned)driver_device_attribute(device, attribute);
 }
@@ -78,10 +85,9 @@ void gather_launch(struct facts *facts) {
         code_is_sticky(facts->code) || code_concerns_image(facts->code) || !facts->gpu ||
         facts->moment != MOMENT_CALL_FAILED)
         return;
-    *launch = (struct launch_facts){call->grid, call->block, .shared = call->shared};
+    *launch = gather_shape(call);
     if (call->config && !memory_readable((const void *)call->config, 1).size)
         return;
-    read_config(call->config, launch);
     ask_device(facts->gpu->ordinal, launch);
     if (facts->function.state != HANDLE_LIVING)
         return;

@@ -130,7 +130,7 @@ void gather_memory(struct arena *arena, struct facts *facts) {
     facts->memory.shareable =
         memory_copy(properties, (const void *)call->properties, sizeof properties) && properties[1];
     if (facts->code == CODE_OUT_OF_MEMORY ||
-        (facts->code == CODE_INVALID_VALUE && call->role >= ROLE_DEVICE_MEMORY))
+        (facts->code == CODE_INVALID_VALUE && is_allocation(call)))
         gather_shortage(arena, facts);
     if (facts->code == CODE_INVALID_VALUE && call->has & HAS_MEMORY)
         facts->pointer = gather_pointer(arena, facts, call->memory);

@@ -45,7 +45,7 @@ static void describe_memory(struct finding *finding, const struct facts *facts) 
     if (call->has & HAS_HEIGHT)
         finding_row(finding, "asked", "%" PRIu64 " rows of %" PRIu64 " bytes",
                     (uint64_t)call->height, (uint64_t)call->size);
-    else if (call->has & HAS_SIZE && asked && call->role >= ROLE_DEVICE_MEMORY)
+    else if (call->has & HAS_SIZE && asked && is_allocation(call))
         finding_row(finding, "asked", "%s (%" PRIu64 " bytes, 0x%" PRIx64 ")",
                     format_bytes(arena, asked), asked, asked);
     if (call->has & HAS_SIZE)
@@ -72,7 +72,7 @@ bool diagnose_bad_size(const struct facts *facts, struct finding *finding) {
     int64_t negative = MIN((int64_t)call->size, (int64_t)call->height);
     const char *fix = "check how the size is computed: look for a variable that was never set, or "
                       "a product that is too large";
-    if (call->role < ROLE_DEVICE_MEMORY || !(call->has & HAS_SIZE) ||
+    if (!is_allocation(call) || !(call->has & HAS_SIZE) ||
         (facts->code != CODE_OUT_OF_MEMORY && facts->code != CODE_INVALID_VALUE))
         return false;
     /* Far below zero it is more likely to be garbage than arithmetic. */
@@ -177,14 +177,14 @@ static void fix_by_emptying_pools(struct finding *finding, const struct facts *f
         const char *library, *owner, *tool, *command;
     } pools[] = {
         {"xla_cuda_plugin", "JAX", "shell", "XLA_PYTHON_CLIENT_PREALLOCATE=false"},
-        {"/libc10_cuda.so", "PyTorch", "code", "torch.cuda.empty_cache()"},
+        {"libc10_cuda.so", "PyTorch", "code", "torch.cuda.empty_cache()"},
         {"/cupy_backends/", "CuPy", "code", "cupy.get_default_memory_pool().free_all_blocks()"},
     };
     for (size_t i = 0; i < COUNT_OF(pools); i++) {
         if (facts->memory.holder_count &&
             facts->memory.holders[0].bytes > facts->memory.total / 8 &&
-            contains(facts->memory.holders[0].place.frame.object, pools[i].library) &&
-            !stack_mentions(&facts->stack, pools[i].library)) {
+            is_library(facts->memory.holders[0].place.frame.object, pools[i].library) &&
+            !stack_has_library(&facts->stack, pools[i].library)) {
             finding_fix(finding, "keep %s's pool from holding memory that it does not use",
                         pools[i].owner);
             finding_command(finding, pools[i].tool, "%s", pools[i].command);
@@ -242,7 +242,7 @@ static void lacks_host_memory(const struct facts *facts, struct finding *finding
 }
 
 static const char *what_needs_room(struct arena *arena, const struct facts *facts) {
-    if (facts->arguments.has & HAS_SIZE && facts->arguments.role >= ROLE_DEVICE_MEMORY)
+    if (facts->arguments.has & HAS_SIZE && is_allocation(&facts->arguments))
         return format_bytes(arena, bytes_asked(&facts->arguments));
     if (facts->arguments.role == ROLE_NEW_CONTEXT)
         return "a new context, which takes hundreds of MiB,";
@@ -256,7 +256,7 @@ static const char *what_needs_room(struct arena *arena, const struct facts *fact
 static void lacks_device_memory(const struct facts *facts, struct finding *finding) {
     struct arena *arena = finding->arena;
     const struct memory_facts *memory = &facts->memory;
-    bool sized = facts->arguments.has & HAS_SIZE && facts->arguments.role >= ROLE_DEVICE_MEMORY;
+    bool sized = facts->arguments.has & HAS_SIZE && is_allocation(&facts->arguments);
     uint64_t bytes = sized ? bytes_asked(&facts->arguments) : GIB;
     bool should_fit = (memory->known && bytes + ROUNDING < memory->free &&
                        (sized || facts->arguments.role != ROLE_DEVICE_MEMORY)) ||

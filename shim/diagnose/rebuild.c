@@ -24,6 +24,9 @@ static int toolkit_for(const struct facts *facts) {
     int toolkit = facts->image.image.toolkit;
     if (!gpu || !toolkit)
         return 0;
+    int driver = facts->driver_version;
+    if (driver >= gpu->first_toolkit && driver && toolkit / 1000 > driver / 1000)
+        toolkit = driver;
     return gpu->last_toolkit && toolkit > gpu->last_toolkit ? gpu->last_toolkit
                                                             : MAX(toolkit, gpu->first_toolkit);
 }
@@ -204,7 +207,7 @@ void fix_by_older_toolkit(struct finding *finding, const struct facts *facts, in
     const char *package = python_package(arena, facts->image.path);
     if (gpu && gpu->last_toolkit)
         newest = MIN(newest, gpu->last_toolkit);
-    if (!facts->image.path && stack_mentions(&facts->stack, "/cuda_utils.")) {
+    if (!facts->image.path && stack_has_library(&facts->stack, "cuda_utils.")) {
         finding_fix(finding, "give Triton a ptxas from CUDA %s or older",
                     cuda_version_text(arena, newest));
         finding_command(finding, "shell", "TRITON_PTXAS_PATH=/usr/local/cuda-%s/bin/ptxas",

@@ -10,6 +10,10 @@ enum {
     FUNCTION_WIDTH = 56,
 };
 
+bool is_library(const char *path, const char *name) {
+    return *name == '/' ? contains(path, name) : starts_with(file_name(path), name);
+}
+
 bool is_cuda_library(const char *path) {
     return starts_with(file_name(path), "libcudart") ||
            starts_with(file_name(path), "libcuda.so") || starts_with(file_name(path), "libcupti");
@@ -106,9 +110,16 @@ const struct frame *stack_top(const struct stack *stack) {
     return stack->first < stack->count ? &stack->frames[stack->first] : NULL;
 }
 
-bool stack_mentions(const struct stack *stack, const char *part) {
+bool stack_has_function(const struct stack *stack, const char *part) {
     for (int i = 0; i < stack->count; i++)
-        if (contains(stack->frames[i].symbol, part) || contains(stack->frames[i].object, part))
+        if (contains(stack->frames[i].symbol, part))
+            return true;
+    return false;
+}
+
+bool stack_has_library(const struct stack *stack, const char *name) {
+    for (int i = 0; i < stack->count; i++)
+        if (is_library(stack->frames[i].object, name))
             return true;
     return false;
 }

@@ -22,8 +22,12 @@ void stack_skip_kernel_stub(struct stack *stack, struct arena *arena, const char
 /* The program's innermost frame, or NULL. */
 const struct frame *stack_top(const struct stack *stack);
 
-/* Is `part` in the name of a frame's function, or in the path of its object? */
-bool stack_mentions(const struct stack *stack, const char *part);
+/* Is `part` in the name of a frame's function? */
+bool stack_has_function(const struct stack *stack, const char *part);
+bool stack_has_library(const struct stack *stack, const char *name);
+
+/* `name` is the start of a file's name or, after a slash, a part of a package's own paths. */
+bool is_library(const char *path, const char *name);
 
 /* Is it Python's own, or its way of calling C? */
 bool is_interpreter(const struct frame *frame);

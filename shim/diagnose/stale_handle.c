@@ -49,9 +49,7 @@ static void dead_current_context(const struct facts *facts, struct finding *find
     cause_at_place(finding, &context->destroyed);
     finding_cause(finding, "%s", context->destroyed.call);
     json_text(&finding->evidence, "handle", "context");
-    finding_row(finding, "context", "%s%s%s", context_text(arena, context),
-                facts->made_current.call ? ", made current" : "",
-                place_text(arena, facts, &facts->made_current));
+    describe_current_context(finding, facts, "context");
     describe_context_origin(finding, facts, "", context);
     finding_row(finding, "ended", "by %s%s", context->destroyed.call,
                 place_text(arena, facts, &context->destroyed));
@@ -69,7 +67,8 @@ bool diagnose_stale_handle(const struct facts *facts, struct finding *finding) {
     if (facts->moment != MOMENT_BEFORE_CALL && !context_error && facts->code != CODE_INVALID_HANDLE)
         return false;
     for (size_t i = 0; i < COUNT_OF(handles); i++) {
-        if (handles[i]->state == HANDLE_DEAD) {
+        if (handles[i]->state == HANDLE_DEAD &&
+            (!facts->dead_handle || handles[i]->record.value == facts->dead_handle)) {
             dead_handle(facts, finding, handles[i]);
             return true;
         }

@@ -26,9 +26,7 @@ void diagnose_unexplained(const struct facts *facts, struct finding *finding) {
                     quoted_symbol(arena, facts->symbol));
     describe_gpu(finding, facts);
     if (facts->has_current_context)
-        finding_row(finding, "context", "%s%s%s", context_text(arena, &facts->current),
-                    facts->made_current.call ? ", made current" : "",
-                    place_text(arena, facts, &facts->made_current));
+        describe_current_context(finding, facts, "context");
     else if (facts->initialized)
         finding_row(finding, "context", "none is current");
     if (not_started)

@@ -85,8 +85,7 @@ static void *open_cupti(void) {
     void *found =
         loaded_named("libcupti.so", &loaded, 1) ? loader_open_holder((void *)loaded) : NULL;
     for (int major = MIN(driver_version() / 1000, 13); !found && major >= 11; major--) {
-        char space[8 * KIB];
-        struct arena arena = {space, space + sizeof space, false};
+        TEMPORARY_ARENA(arena, 8 * KIB);
         const char *name = format(&arena, "libcupti.so.%s", versions[major - 11]);
         found = loader_open(name, RTLD_LAZY | RTLD_LOCAL);
         for (size_t i = 0; !found && i < COUNT_OF(homes) * COUNT_OF(folders); i++) {

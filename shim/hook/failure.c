@@ -3,6 +3,7 @@
 #include "base/codes.h"
 #include "diagnose/finding.h"
 #include "hook/driver_route.h"
+#include "hook/fault.h"
 #include "hook/guard.h"
 #include "hook/investigate.h"
 #include "hook/loader.h"
@@ -13,7 +14,6 @@
 #include "report/policy.h"
 #include "report/report.h"
 #include "state/captures.h"
-#include "state/graveyard.h"
 #include "system/driver_log.h"
 
 enum {
@@ -36,41 +36,25 @@ static uint64_t fingerprint(const struct call *call) {
 }
 
 static void count_allocation(const struct call *call, int code) {
-    if (call->role < ROLE_DEVICE_MEMORY || code != CODE_OUT_OF_MEMORY)
+    if (!is_allocation(call) || code != CODE_OUT_OF_MEMORY)
         return;
-    if (call->size < this_thread.failed_size)
+    bool is_host = call->role == ROLE_HOST_MEMORY;
+    if (call->size < this_thread.failed_size || is_host != this_thread.host_memory_failed)
         this_thread.failed_allocations = 0;
     if (this_thread.failed_allocations < MOST_COUNTED_TRIES)
         this_thread.failed_allocations++;
     this_thread.failed_size = call->size;
-}
-
-/* A fault spoils its device for the whole process. Each slot has its finding's entry, plus one. */
-static atomic_int faults[MOST_GPUS];
-
-void forget_fault(int device) {
-    faults[(unsigned)device % MOST_GPUS] = 0;
+    this_thread.host_memory_failed = is_host;
 }
 
 void forget_failures(void) {
     for (int device = 0; device < MOST_GPUS; device++)
         forget_fault(device);
-    this_thread.last.entry = this_thread.last_in_runtime.entry = 0;
-}
-
-static uint16_t investigate_fault(struct failure *failure) {
-    int device = driver_current_device();
-    atomic_int *known = &faults[(unsigned)MAX(device, 0) % MOST_GPUS];
-    int entry = *known - 1;
-    if (entry < 0)
-        *known = (entry = investigate_afresh(failure)) + 1;
-    else
-        report_repeat((uint16_t)entry);
-    return (uint16_t)entry;
+    this_thread.last.entry = this_thread.last_in_runtime.entry = this_thread.allocation_entry = 0;
 }
 
 void conclude(struct failure *failure) {
-    const struct call *outer = failure->runtime ? failure->runtime : failure->driver;
+    const struct call *outer = failure_outer(failure);
     const struct call *inner = failure->driver ? failure->driver : failure->runtime;
     uint64_t announced = this_thread.announced;
     this_thread.announced = 0;
@@ -98,8 +82,10 @@ void conclude(struct failure *failure) {
                             outer->api, this_thread_id()};
         this_thread.last_in_runtime = this_thread.last;
     }
+    if (is_allocation(inner) && failure->code == CODE_OUT_OF_MEMORY)
+        this_thread.allocation_entry = this_thread.last.entry;
     /* The allocator has given up, so its next failure is a first try again. */
-    if (inner->role >= ROLE_DEVICE_MEMORY && !ledger_was_held(this_thread.last.entry))
+    if (is_allocation(inner) && !ledger_was_held(this_thread.last.entry))
         this_thread.failed_allocations = 0;
 }
 
@@ -218,45 +204,14 @@ void runtime_returned(const struct call *call, int code) {
     driver_log_clear();
 }
 
-/* Code is also loaded by routes that no wrapper sees, and may get a dead function's address. So
- * such a grave counts only if the program loaded the code, and the same library now uses it. */
-static bool used_by_its_loader(const struct grave *grave) {
-    const struct location *site;
-    uintptr_t caller;
-    if (!(grave->handle.flags & HANDLE_FROM_PROGRAM) ||
-        !sites_get(grave->handle.created.site, &site) || !capture_stack(&caller, 1))
-        return false;
-    const struct object *loader = objects_get(site[0]);
-    return loader && loader == objects_get(objects_locate(caller)) &&
-           !is_nvidia_library(loader->path);
-}
-
-static bool is_certainly_dead(enum handle_kind kind, word value) {
-    struct grave grave;
-    if (graveyard_is_doubted(kind) || !graveyard_find(kind, value, NULL, &grave))
-        return false;
-    return (kind != HANDLE_FUNCTION && kind != HANDLE_MODULE) || used_by_its_loader(&grave);
-}
-
-void dead_handle_passed(const struct call *call) {
-    struct guard guard;
-    if (!guard_enter(&guard))
-        return;
-    if (is_certainly_dead(HANDLE_CONTEXT, call->context) ||
-        is_certainly_dead(HANDLE_STREAM, call->stream) ||
-        is_certainly_dead(HANDLE_EVENT, call->event) ||
-        is_certainly_dead(HANDLE_EVENT, call->end_event) ||
-        is_certainly_dead(HANDLE_FUNCTION, call->function) ||
-        is_certainly_dead(HANDLE_MODULE, call->module)) {
-        struct call runtime = {.api = this_thread.runtime_api};
-        this_thread.last.entry =
-            investigate(&(struct failure){.moment = MOMENT_BEFORE_CALL,
-                                          .driver = call,
-                                          .runtime = runtime.api ? &runtime : NULL,
-                                          .code = NO_CODE});
-        this_thread.announced = fingerprint(call);
-    }
-    guard_leave(&guard);
+void conclude_before_call(const struct call *call, word dead) {
+    struct call runtime = {.api = this_thread.runtime_api};
+    this_thread.last.entry = investigate(&(struct failure){.moment = MOMENT_BEFORE_CALL,
+                                                           .driver = call,
+                                                           .runtime = runtime.api ? &runtime : NULL,
+                                                           .dead_handle = dead,
+                                                           .code = NO_CODE});
+    this_thread.announced = fingerprint(call);
 }
 
 void notice_private_load(const struct call *call) {

@@ -17,6 +17,8 @@ void notice_private_load(const struct call *call);
 /* Inside the guard: reports the failure, or counts it as a repeat. */
 void conclude(struct failure *failure);
 
-/* The device has a new context, which no earlier fault concerns. */
-void forget_fault(int device);
+/* The same for a call that is about to be given a dead handle. Its own failure is then no news. */
+void conclude_before_call(const struct call *call, word dead);
+
+/* In a forked child. */
 void forget_failures(void);

@@ -69,10 +69,6 @@ void guard_leave(const struct guard *guard) {
     entered = false;
 }
 
-bool guard_is_entered(void) {
-    return entered;
-}
-
 static bool anyone_is_inside(void) {
     for (int i = 0; i < LANES; i++)
         if (lanes[i].inside)

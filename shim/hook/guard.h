@@ -12,7 +12,6 @@ struct guard {
 bool guard_enter(struct guard *guard);
 void guard_leave(const struct guard *guard);
 
-bool guard_is_entered(void);
 int this_thread_id(void);
 
 /* For pthread_atfork. */

@@ -48,13 +48,27 @@ static uint64_t hash_handle(uint64_t hash, enum handle_kind kind, word value) {
     return value ? hash_bytes(hash, traits, sizeof traits) : hash_word(hash, kind);
 }
 
-static uint64_t hash_call(uint64_t hash, const struct call *call) {
+static uint64_t hash_shape(uint64_t hash, const struct call *call) {
+    if (!call || call->role != ROLE_LAUNCH)
+        return hash;
+    struct launch_facts launch = gather_shape(call);
+    struct dim shape[] = {launch.grid, launch.block, launch.cluster, {.x = launch.shared}};
+    return hash_bytes(hash, shape, sizeof shape);
+}
+
+/* Whatever a diagnosis reads must count here, or one cause would pass for a repeat of another. */
+static uint64_t hash_call(uint64_t hash, const struct call *call, int code) {
     if (!call)
         return hash;
-    word plain[] = {call->api,          call->size,    call->height,  call->host_symbol,
-                    (word)call->device, call->shared,  call->grid.x,  call->grid.y,
-                    call->grid.z,       call->block.x, call->block.y, call->block.z};
+    word plain[] = {call->api,          call->size,
+                    call->height,       call->host_symbol,
+                    (word)call->device, (word)call->attribute,
+                    (word)call->value,  (word)call->input_type,
+                    call->flags};
     hash = hash_bytes(hash, plain, sizeof plain);
+    /* Only this code is diagnosed from pointers, and for any other they would hide the repeats. */
+    if (code == CODE_INVALID_VALUE)
+        hash = hash_word(hash_word(hash, call->memory), call->source);
     hash = hash_handle(hash, HANDLE_CONTEXT, call->context);
     hash = hash_handle(hash, HANDLE_STREAM, call->stream);
     hash = hash_handle(hash, HANDLE_EVENT, call->event);
@@ -83,7 +97,9 @@ static uint64_t hash_failure(const struct failure *failure) {
                             ledger_generation()};
     uint64_t hash = hash_bytes(0, circumstances, sizeof circumstances);
     hash = hash_bytes(hash, failure->addresses, (size_t)failure->depth * sizeof(uintptr_t));
-    return hash_call(hash_call(hash, failure->driver), failure->runtime);
+    hash = hash_shape(hash, failure_outer(failure));
+    hash = hash_call(hash, failure->driver, failure->code);
+    return hash_call(hash, failure->runtime, failure->code);
 }
 
 struct work {
@@ -115,7 +131,7 @@ static uint16_t work_in_own_memory(const struct failure *failure) {
     char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     if (memory == MAP_FAILED) {
-        const struct call *outer = failure->runtime ? failure->runtime : failure->driver;
+        const struct call *outer = failure_outer(failure);
         report_without_memory(outer ? api_names[outer->api] : failure->name, failure->code);
         return 0;
     }

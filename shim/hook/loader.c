@@ -18,7 +18,7 @@ static _Atomic(char *(*)(void)) real_dlerror;
 static _Atomic(void *) real_setenv;
 static _Atomic uint64_t unloads;
 
-/* A message that the program had not yet fetched when the shim used the loader. */
+/* The program's last message. It is kept if the shim used the loader before it was fetched. */
 static struct per_thread kept_messages;
 static THREAD_LOCAL bool message_is_kept;
 static THREAD_LOCAL int own_uses;
@@ -56,15 +56,28 @@ void loader_drop_kept_error(void) {
         message_is_kept = false;
 }
 
+static char *keep(const char *message) {
+    int saved_errno = errno;
+    char *kept = per_thread_get(&kept_messages, LONGEST_MESSAGE);
+    if (kept)
+        *(char *)mempcpy(kept, message, strnlen(message, LONGEST_MESSAGE - 1)) = '\0';
+    errno = saved_errno;
+    return kept;
+}
+
+/* The program gets a copy, since glibc frees its own when the shim next uses the loader. */
 EXPORT char *dlerror(void) {
     find_real_loader();
     char *message = real_dlerror();
+    if (own_uses)
+        return message;
+    char *copy = message && strlen(message) < LONGEST_MESSAGE ? keep(message) : NULL;
     if (!message && message_is_kept) {
-        message = per_thread_find(&kept_messages);
+        copy = per_thread_find(&kept_messages);
         errno = kept_errno ? kept_errno : errno;
     }
     message_is_kept = false;
-    return message;
+    return copy ? copy : message;
 }
 
 int loader_begin(void) {
@@ -72,12 +85,9 @@ int loader_begin(void) {
     find_real_loader();
     errno = 0;
     const char *message = own_uses++ ? NULL : real_dlerror();
-    int error = errno;
-    char *kept = message ? per_thread_get(&kept_messages, LONGEST_MESSAGE) : NULL;
-    if (kept) {
-        *(char *)mempcpy(kept, message, strnlen(message, LONGEST_MESSAGE - 1)) = '\0';
+    if (message && keep(message)) {
         message_is_kept = true;
-        kept_errno = error;
+        kept_errno = errno;
     }
     return saved_errno;
 }

@@ -25,8 +25,7 @@ EXPORT int setenv(const char *name, const char *value, int replace) {
         ((int (*)(const char *, const char *, int))loader_real_setenv())(name, value, replace);
     struct guard guard;
     if (!result && equals(name, TEST_VARIABLE) && guard_enter(&guard)) {
-        char space[2 * KIB];
-        struct arena arena = {space, space + sizeof space, false};
+        TEMPORARY_ARENA(arena, 2 * KIB);
         tests_begin(process_test_name(&arena, value));
         guard_leave(&guard);
     }
@@ -36,7 +35,7 @@ EXPORT int setenv(const char *name, const char *value, int replace) {
 static void summarize(int status, void *unused) {
     struct guard guard;
     under_run_finish();
-    if (!startup_is_unfinished() || !guard_enter(&guard))
+    if (!(startup_is_in_doubt() || ledger_count()) || !guard_enter(&guard))
         return;
     startup_finish();
     report_exit((status & 0xff) != 0);

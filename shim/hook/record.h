@@ -19,8 +19,6 @@ static inline word result_of(const struct call *call) {
 
 /* Fills `addresses` with the program's stack, and returns its depth. */
 int capture_stack(uintptr_t *addresses, int capacity);
-/* Does it now, rather than inside some later call that must not wait for the loader. */
-void choose_unwinder(void);
 
 /* before= */
 void note_time(struct call *call);

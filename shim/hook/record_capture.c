@@ -7,7 +7,11 @@
 #include "system/driver.h"
 
 void capture_begun(const struct call *call) {
-    captures_begin(launches_stream(call->stream), call->flags, origin_of(call));
+    struct handle stream;
+    struct origin origin = origin_of(call);
+    bool is_known = handles_find(HANDLE_STREAM, call->stream, NULL, &stream);
+    captures_begin(launches_stream(call->stream),
+                   is_known ? stream.context : current_context_number(origin), call->flags, origin);
 }
 
 void capture_ended(const struct call *call) {

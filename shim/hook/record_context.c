@@ -1,9 +1,11 @@
 /* Contexts: their births and deaths, and which one each thread has current. */
 #include "hook/failure.h"
+#include "hook/fault.h"
 #include "hook/guard.h"
 #include "hook/record.h"
 #include "report/report.h"
 #include "state/bindings.h"
+#include "state/captures.h"
 #include "state/contexts.h"
 #include "state/graveyard.h"
 #include "state/launches.h"
@@ -57,6 +59,7 @@ static void end_context(const struct call *call, struct death death, bool with_h
     contexts_mark_dead(call->context_number, death.origin);
     launches_proved(ALL_STREAMS, context.handle, launches_next_epoch());
     forget_fault(context.device);
+    captures_end_in(call->context_number);
     death.cause = DEATH_WITH_CONTEXT;
     if (with_handles)
         handles_kill_owned_by(call->context_number, &death);

@@ -62,8 +62,9 @@ static void place_as_asked(struct handle *block, const int *properties) {
 }
 
 void memory_allocated(const struct call *call) {
-    if (UNLIKELY(this_thread.failed_allocations)) {
-        ledger_recovered(this_thread.last.entry);
+    if (UNLIKELY(this_thread.failed_allocations) &&
+        this_thread.host_memory_failed == (call->role == ROLE_HOST_MEMORY)) {
+        ledger_recovered(this_thread.allocation_entry);
         this_thread.failed_allocations = 0;
     }
     if (!result_of(call))

@@ -111,7 +111,6 @@ static void add_child(const struct call *call, enum handle_kind kind, const stru
     child = (struct handle){
         .kind = (uint8_t)kind,
         .value = value,
-        .name = name ? strdup(name) : NULL,
         .created = origin_of(call),
         .image = parent->image,
         .flags = (parent->flags & HANDLE_FROM_PROGRAM) |
@@ -119,6 +118,7 @@ static void add_child(const struct call *call, enum handle_kind kind, const stru
     };
     child.context = in_current_context ? current_context_number(child.created) : parent->context;
     images_add_child(child.image, (struct image_child){value, kind});
+    child.name = name ? strdup(name) : NULL;
     handles_add(child); /* NOLINT(clang-analyzer-unix.Malloc): the table owns the name */
 }
 
@@ -135,8 +135,7 @@ void function_found(const struct call *call) {
 }
 
 void function_of_kernel(const struct call *call) {
-    char space[4 * KIB];
-    struct arena arena = {space, space + sizeof space, false};
+    TEMPORARY_ARENA(arena, 4 * KIB);
     struct handle kernel;
     handles_find(HANDLE_FUNCTION, call->function, &arena, &kernel);
     add_child(call, HANDLE_FUNCTION, &kernel, arena.exhausted ? NULL : kernel.name, true);

@@ -121,18 +121,20 @@ void version_told(const struct call *call) {
 
 /* The caller's RUNPATH is searched for it, and not for the shim. */
 static bool is_on_callers_path(const char *name, const void *caller) {
-    union {
-        Dl_serinfo info;
-        char space[8 * KIB];
-    } search;
-    char space[5 * KIB];
+    TEMPORARY_ARENA(arena, 16 * KIB);
+    Dl_serinfo size;
     void *holder = loader_open_holder(caller);
-    bool may_be = !holder || dlinfo(holder, RTLD_DI_SERINFOSIZE, &search) ||
-                  search.info.dls_size > sizeof search || dlinfo(holder, RTLD_DI_SERINFO, &search);
-    const Dl_serpath *folders = search.info.dls_serpath;
-    for (unsigned i = 0; !may_be && i < search.info.dls_cnt; i++) {
-        struct arena arena = {space, space + sizeof space, false};
-        may_be = file_identity(format(&arena, "%s/%s", folders[i].dls_name, name));
+    Dl_serinfo *search = holder && !dlinfo(holder, RTLD_DI_SERINFOSIZE, &size)
+                             ? arena_array(&arena, 1, size.dls_size)
+                             : NULL;
+    if (search)
+        *search = size;
+    bool may_be = !search || dlinfo(holder, RTLD_DI_SERINFO, search);
+    for (unsigned i = 0; !may_be && i < search->dls_cnt; i++) {
+        struct arena scratch = arena;
+        const Dl_serpath *folders = search->dls_serpath;
+        may_be = file_identity(format(&scratch, "%s/%s", folders[i].dls_name, name)) ||
+                 scratch.exhausted;
     }
     if (holder)
         dlclose(holder);
@@ -154,8 +156,8 @@ void driver_wanted(const char *name, const void *caller) {
     guard_leave(&guard);
 }
 
-bool startup_is_unfinished(void) {
-    return doubting_process || ledger_count();
+bool startup_is_in_doubt(void) {
+    return doubting_process;
 }
 
 void startup_finish(void) {

@@ -20,4 +20,4 @@ int runtime_major_seen(void);
 
 /* Inside the guard: what could only be known at exit. */
 void startup_finish(void);
-bool startup_is_unfinished(void);
+bool startup_is_in_doubt(void);

@@ -19,7 +19,9 @@ struct thread {
     uint16_t runtime_api; /* the shared runtime's function that it is in; 0 if none */
     bool deferred;        /* a driver call failed beneath that function */
     uint8_t failed_allocations;
-    uint32_t launches; /* successful ones, through a shared runtime */
+    bool host_memory_failed;   /* rather than the GPU's, the last time */
+    uint16_t allocation_entry; /* that failure's, in the ledger */
+    uint32_t launches;         /* successful ones, through a shared runtime */
     word failed_size;
     uint64_t announced; /* a call that was reported before it was made */
     struct last_failure last;

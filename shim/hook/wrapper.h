@@ -39,6 +39,11 @@ static inline void forget_grave_at(enum handle_kind kind, word out) {
         graveyard_forget(kind, *(const word *)out);
 }
 
+/* Other calls that return a context may well return a dead one. */
+static inline void context_given(const struct call *call) {
+    forget_grave_at(HANDLE_CONTEXT, call->out);
+}
+
 static inline void count_launch(const struct call *call) {
     this_thread.launches++;
 }

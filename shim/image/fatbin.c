@@ -61,7 +61,7 @@ static enum target_kind kind_of(uint16_t kind) {
 static struct target target_of(struct bytes header) {
     uint64_t flags = u64_at(header, ENTRY_FLAGS);
     struct target target = {
-        .kind = kind_of(u16_at(header, ENTRY_KIND)),
+        .kind = (uint8_t)kind_of(u16_at(header, ENTRY_KIND)),
         .arch = (uint16_t)MIN(u32_at(header, ENTRY_ARCH), UINT16_MAX),
         .codec = flags & FLAGS_UNDECODABLE ? CODEC_UNKNOWN
                  : flags & FLAG_ZSTD       ? CODEC_ZSTD

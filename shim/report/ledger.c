@@ -18,7 +18,8 @@ uint16_t ledger_enter(const struct finding *finding, enum voice voice, bool *is_
     while (id <= count && (entries[id].cause != finding->cause || entries[id].voice != voice))
         id++;
     *is_new = id > count;
-    if (id > MOST_ENTRIES) {
+    /* Probes must leave room for real failures. */
+    if (*is_new && id > (voice == VOICE_REPORT ? MOST_ENTRIES : MOST_ENTRIES / 2)) {
         id = 0;
     } else if (*is_new) {
         entries[id] = (struct ledger_entry){.cause = finding->cause,

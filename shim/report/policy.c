@@ -38,7 +38,7 @@ static bool is_asked_by_nccl(const struct facts *facts) {
 
 /* CUB asks about its empty kernel before real work, which it then refuses to do. */
 static bool is_not_cubs_check(const struct facts *facts) {
-    return !names_kernel(facts, "EmptyKernel") && !stack_mentions(&facts->stack, "PtxVersion");
+    return !names_kernel(facts, "EmptyKernel") && !stack_has_function(&facts->stack, "PtxVersion");
 }
 
 /* A static runtime remembers the failure, and a later launch of that kernel would be unseen. */
@@ -52,32 +52,34 @@ static bool is_eager_load_of_part(const struct facts *facts) {
 }
 
 static bool is_asked_by_framework(const struct facts *facts) {
-    return (is_nvidia_library(caller(facts)) || contains(caller(facts), "xla_cuda_plugin")) &&
+    return (is_nvidia_library(caller(facts)) || is_library(caller(facts), "xla_cuda_plugin")) &&
            outcome_runs(facts->image.verdict.outcome);
 }
 
 static bool pytorch_will_retry(const struct facts *facts) {
     bool splits = contains(getenv("PYTORCH_CUDA_ALLOC_CONF"), "max_split_size_mb") ||
                   contains(getenv("PYTORCH_ALLOC_CONF"), "max_split_size_mb");
-    return stack_mentions(&facts->stack, "/libc10_cuda.so") && !contains(facts->call, "Async") &&
+    return stack_has_library(&facts->stack, "libc10_cuda.so") && !contains(facts->call, "Async") &&
            facts->failed_allocations < (splits ? 3 : 2);
 }
 
 static bool cupy_will_retry(const struct facts *facts) {
-    return stack_mentions(&facts->stack, "/cupy/cuda/memory.") && facts->failed_allocations < 3;
+    return stack_has_library(&facts->stack, "/cupy/cuda/memory.") && facts->failed_allocations < 3;
 }
 
 static bool xla_will_back_off(const struct facts *facts) {
-    return stack_mentions(&facts->stack, "/xla_cuda_plugin") ||
-           stack_mentions(&facts->stack, "BFCAllocator");
+    return stack_has_library(&facts->stack, "xla_cuda_plugin") ||
+           stack_has_function(&facts->stack, "BFCAllocator");
 }
 
 static bool falls_back_to_pageable(const struct facts *facts) {
-    return stack_mentions(&facts->stack, "/libggml") || stack_mentions(&facts->stack, "ggml_");
+    return stack_has_library(&facts->stack, "libggml") ||
+           stack_has_function(&facts->stack, "ggml_");
 }
 
 static bool is_auto_tuner(const struct facts *facts) {
-    return stack_mentions(&facts->stack, "utotune") || stack_mentions(&facts->stack, "cudnnFind");
+    return stack_has_function(&facts->stack, "utotune") ||
+           stack_has_function(&facts->stack, "cudnnFind");
 }
 
 static bool asks_for_shareable_memory(const struct facts *facts) {
@@ -94,10 +96,10 @@ static bool gpus_are_hidden(const struct facts *facts) {
 
 /* They look for a driver on every machine, and work without one. */
 static bool is_optional_transport(const struct facts *facts) {
-    static const char names[][16] = {"/libmpi", "/libopen-pal", "/libuct",
-                                     "/libucs", "/libfabric",   "/libhwloc"};
+    static const char names[][16] = {"libmpi", "libopen-pal", "libuct",
+                                     "libucs", "libfabric",   "libhwloc"};
     for (size_t i = 0; facts->start.failed && i < COUNT_OF(names); i++)
-        if (contains(caller(facts), names[i]))
+        if (is_library(caller(facts), names[i]))
             return true;
     return false;
 }
@@ -115,8 +117,22 @@ static bool is_exiting(const struct facts *facts) {
     "cuPointerGetAttribute cudaPointerGetAttributes cuMemGetAddressRange cuMemHostGet "            \
     "cudaHostGet cuMemRetainAllocationHandle"
 
-/* The first row that matches decides; a failure that matches none is reported at once. `calls`
- * lists the beginnings of names, as the program wrote them or as the driver saw them. */
+#define CONTEXT_QUESTIONS "cuCtxGetDevice cuCtxGetApiVersion cuCtxGetId"
+
+/* In both tables, `calls` lists the beginnings of names, as the program wrote them or as the driver
+ * saw them. These results are no failures, and are dropped before anything is gathered. */
+static const struct answer {
+    int code;
+    const char *calls;
+} answers[] = {
+    {600, NULL}, /* not ready */
+    {4, NULL},   /* teardown at exit */
+    {201, CONTEXT_QUESTIONS},
+    {709, CONTEXT_QUESTIONS},
+    {ANY_CODE, "cuGetProcAddress cudaGetDriverEntryPoint cuGetError cuLogs"},
+};
+
+/* The first row that matches decides; a failure that matches none is reported at once. */
 static const struct rule {
     int code;
     enum voice voice;
@@ -125,13 +141,6 @@ static const struct rule {
     const char *why;
 } rules[] = {
     /* clang-format off */
-    {600, VOICE_NEVER, NULL, NULL, "not ready is an answer"},
-    {4,   VOICE_NEVER, NULL, NULL, "teardown at exit"},
-    {201, VOICE_NEVER, "cuCtxGetDevice cuCtxGetApiVersion cuCtxGetId", NULL, "is there a context?"},
-    {709, VOICE_NEVER, "cuCtxGetDevice cuCtxGetApiVersion cuCtxGetId", NULL, "is there a context?"},
-    {ANY_CODE, VOICE_NEVER, "cuGetProcAddress cudaGetDriverEntryPoint cuGetError cuLogs", NULL,
-        "a lookup"},
-
     {ANY_CODE, VOICE_HOLD, NULL, gpus_are_hidden, "the process was started with its GPUs hidden"},
     {35,  VOICE_PROBE, NULL, is_optional_transport, "MPI looks for a driver that it does not need"},
     {3,   VOICE_PROBE, NULL, is_exiting, "a forked child runs its parent's destructors at exit"},
@@ -186,9 +195,10 @@ static bool covers_code(const struct rule *rule, int code) {
     return rule->code == code || rule->code == ANY_CODE;
 }
 
-static bool has_never_rule(int api, int code) {
-    for (const struct rule *rule = rules; rule->voice == VOICE_NEVER; rule++)
-        if (covers_code(rule, code) && (!rule->calls || lists_call(rule->calls, api_names[api])))
+bool policy_is_answer(const char *call, int code) {
+    for (const struct answer *each = answers; each < answers + COUNT_OF(answers); each++)
+        if ((each->code == code || each->code == ANY_CODE) &&
+            (!each->calls || lists_call(each->calls, call)))
             return true;
     return false;
 }
@@ -198,7 +208,7 @@ bool policy_ignores(int api, int code) {
     static atomic_uint last[API_COUNT];
     unsigned known = atomic_load_explicit(&last[api], memory_order_relaxed);
     if (known >> 1 != (unsigned)code) {
-        known = (unsigned)code << 1 | has_never_rule(api, code);
+        known = (unsigned)code << 1 | policy_is_answer(api_names[api], code);
         atomic_store_explicit(&last[api], known, memory_order_relaxed);
     }
     return known & 1;
@@ -207,6 +217,8 @@ bool policy_ignores(int api, int code) {
 struct ruling policy_rule(const struct facts *facts) {
     if (facts->moment == MOMENT_PROFILER || facts->moment == MOMENT_STALE_CHECK)
         return REPORTED;
+    if (policy_is_answer(facts->call, facts->code))
+        return (struct ruling){VOICE_NEVER, NULL};
     for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
         bool names_call = !rule->calls || lists_call(rule->calls, facts->call) ||
                           lists_call(rule->calls, facts->driver_call);

@@ -13,10 +13,12 @@ enum voice {
 
 struct ruling {
     enum voice voice;
-    const char *why; /* NULL for VOICE_REPORT */
+    const char *why; /* of a held finding */
 };
 
-/* Cheap enough for a polling loop. */
+/* Is it no failure at all? `call` may be NULL. */
+bool policy_is_answer(const char *call, int code);
+/* The same, cheap enough for a polling loop. */
 bool policy_ignores(int api, int code);
 
 struct ruling policy_rule(const struct facts *facts);

@@ -47,8 +47,7 @@ static void log_new_test(uint16_t entry) {
     if (!entry || !sink_wants_json() || !ledger_get(entry)->printed || !process_test_variable() ||
         !ledger_enters_test(entry, process_test_variable()))
         return;
-    char space[16 * KIB];
-    struct arena arena = {space, space + sizeof space, false};
+    TEMPORARY_ARENA(arena, 16 * KIB);
     struct text json = start_line_about(&arena, "repeat", ledger_get(entry));
     text_add(&json, "}\n");
     sink_json(json.data);
@@ -93,8 +92,7 @@ void report_rank(int device) {
     if (!sink_wants_json() || process_rank() < 0 || device >= driver_gpus(&gpus) || device < 0 ||
         atomic_exchange(&logged_by, getpid()) == getpid())
         return;
-    char space[12 * KIB];
-    struct arena arena = {space, space + sizeof space, false};
+    TEMPORARY_ARENA(arena, 12 * KIB);
     struct text json = render_json_start(&arena, "rank");
     gpu_json(&json, "gpu", &gpus[device]);
     driver_json(&json, libcuda_release(&arena, driver_path(&arena)), driver_version());
@@ -131,8 +129,7 @@ void report_start(void) {
         sink_text(settings()->complaints);
     if (settings()->level < LEVEL_ALL)
         return;
-    char space[4 * KIB];
-    struct arena arena = {space, space + sizeof space, false};
+    TEMPORARY_ARENA(arena, 4 * KIB);
     struct text line = text_new(&arena);
     text_add(&line, "gpushim: version " GPUSHIM_VERSION " is loaded in ");
     text_add_printable(&line, format(&arena, "%.200s", program_invocation_short_name));
@@ -147,8 +144,7 @@ static void add_line(struct text *lines, const char *lead, const struct ledger_e
 }
 
 static void summarize(const struct ledger_entry *entry, bool failed) {
-    char space[24 * KIB];
-    struct arena arena = {space, space + sizeof space, false};
+    TEMPORARY_ARENA(arena, 24 * KIB);
     struct text line = text_new(&arena);
     uint64_t repeats = entry->count - 1;
     bool held = entry->voice != VOICE_REPORT;

@@ -64,6 +64,11 @@ static void parse_deep(struct parser *parser, const char *value) {
 static const char *output_path(struct parser *parser, const char *value) {
     char folder[PATH_MAX];
     struct text path = text_new(parser->arena);
+    if (equals(value, "0") || equals(value, "1") || equals(value, "-")) {
+        complain(parser,
+                 "ignored, since it takes a file's name, such as gpushim.log or /dev/stdout");
+        return NULL;
+    }
     if (*value != '/' && getcwd(folder, sizeof folder)) {
         for (const char *at = folder; *at; at++)
             text_add(&path, *at == '%' ? "%%%c" : "%c", *at);

@@ -84,10 +84,8 @@ static bool write_quietly(int descriptor, const char *data, size_t length) {
     return written;
 }
 
-/* With stderr closed, descriptor 2 goes to the next file that is opened. No inherited stderr is
- * close-on-exec, so that flag gives such a file away. */
 static void write_to_stderr(const char *text) {
-    if (fcntl(STDERR_FILENO, F_GETFD) != 0 || process_started_without_stderr())
+    if (!process_has_stderr())
         return;
     char *coloured = render_wants_colour(STDERR_FILENO) ? render_coloured(text) : NULL;
     text = coloured ? coloured : text;
@@ -95,22 +93,21 @@ static void write_to_stderr(const char *text) {
     free(coloured);
 }
 
-static const char *expand(struct arena *arena, const char *pattern) {
-    struct text path = text_new(arena);
+/* False if it does not fit. */
+static bool expand(char path[PATH_MAX], const char *pattern) {
     char host[HOST_NAME_SIZE];
+    size_t length = 0;
     process_host(host);
-    for (const char *at = pattern; *at; at++) {
+    for (const char *at = pattern; *at && length < PATH_MAX; at++) {
         int placeholder = *at == '%' && at[1] && strchr("phr%", at[1]) ? *++at : '\0';
-        if (placeholder == 'p')
-            text_add(&path, "%d", getpid());
-        else if (placeholder == 'h')
-            text_add(&path, "%s", host);
-        else if (placeholder == 'r')
-            text_add(&path, "%d", MAX(process_rank(), 0));
-        else
-            text_append(&path, at, 1);
+        char *end = path + length;
+        size_t room = PATH_MAX - length;
+        length += (size_t)(placeholder == 'p'   ? snprintf(end, room, "%d", getpid())
+                           : placeholder == 'h' ? snprintf(end, room, "%s", host)
+                           : placeholder == 'r' ? snprintf(end, room, "%d", MAX(process_rank(), 0))
+                                                : snprintf(end, room, "%c", *at));
     }
-    return path.data;
+    return length < PATH_MAX;
 }
 
 /* One write in append mode, so that many processes can share the file. The lock is for NFS, where
@@ -133,15 +130,15 @@ static bool append(const char *path, int flags, const char *text) {
     return written;
 }
 
-static bool append_to(const char *variable, const char *pattern, atomic_bool *complained,
-                      const char *text) {
-    char space[4 * PATH_MAX];
-    struct arena arena = {space, space + sizeof space, false};
-    const char *path = expand(&arena, pattern);
-    errno = ENAMETOOLONG;
-    bool written = !arena.exhausted && append(path, O_CREAT, text);
-    int error = errno;
+/* Functions with a path on the stack stay apart, so that only one is there at a time. */
+NOINLINE static bool append_to(const char *variable, const char *pattern, atomic_bool *complained,
+                               const char *text) {
+    char path[PATH_MAX] = "";
+    bool fits = expand(path, pattern);
+    bool written = fits && append(path, O_CREAT, text);
+    int error = fits ? errno : ENAMETOOLONG;
     if (!written && !atomic_exchange(complained, true)) {
+        TEMPORARY_ARENA(arena, 16 * KIB);
         struct text line = text_new(&arena);
         text_add(&line, "gpushim: %s: cannot write to ", variable);
         text_add_printable(&line, format(&arena, "%.500s", path));
@@ -160,7 +157,7 @@ void sink_text(const char *text) {
 /* On another host, or once the run is over, its folder is not there. */
 static atomic_bool run_is_out_of_reach;
 
-static bool run_will_say_it(void) {
+NOINLINE static bool run_will_say_it(void) {
     char path[PATH_MAX];
     if (!settings()->run_folder || run_is_out_of_reach || settings()->level != LEVEL_NORMAL)
         return false;
@@ -177,16 +174,18 @@ bool sink_wants_json(void) {
     return settings()->json || settings()->run_folder;
 }
 
+NOINLINE static bool append_to_run(const char *line) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" RUN_LOG, settings()->run_folder);
+    return append(path, 0, line);
+}
+
 void sink_json(const char *line) {
     static atomic_bool complained;
-    char path[PATH_MAX];
     /* Half a line would spoil the log for whoever reads it. */
     bool is_whole = ends_with(line, "}\n");
     if (settings()->json && is_whole)
         append_to("GPUSHIM_JSON", settings()->json, &complained, line);
-    if (!settings()->run_folder)
-        return;
-    snprintf(path, sizeof path, "%s/" RUN_LOG, settings()->run_folder);
-    if (!is_whole || !append(path, 0, line))
+    if (settings()->run_folder && (!is_whole || !append_to_run(line)))
         run_is_out_of_reach = true;
 }

@@ -71,8 +71,11 @@ static const char *mistake_in(struct arena *arena, struct term term) {
 const char *suppress_first_mistake(struct arena *arena, const char *rules) {
     for (const char *rest = first_rule(rules); rest; rest = next_rule(rest)) {
         struct arena scratch = *arena;
+        int diagnoses = 0;
         for (struct term term; next_term(&scratch, &rest, &term); scratch = *arena) {
             const char *mistake = mistake_in(&scratch, term);
+            if (!mistake && equals(term.key, "diagnosis") && ++diagnoses > 1)
+                mistake = "one rule names two diagnoses; put a comma between rules";
             if (mistake) {
                 *arena = scratch;
                 return mistake;

@@ -12,7 +12,7 @@ static uint64_t last_serial;
     for (struct capture * (each) = captures; (each) < captures + MOST_CAPTURES; (each)++)          \
         if ((each)->active)
 
-void captures_begin(word stream, unsigned mode, struct origin begun) {
+void captures_begin(word stream, uint32_t context, unsigned mode, struct origin begun) {
     struct capture *oldest = NULL;
     pthread_mutex_lock(&lock);
     for (struct capture *each = captures; each < captures + MOST_CAPTURES; each++)
@@ -22,6 +22,7 @@ void captures_begin(word stream, unsigned mode, struct origin begun) {
         *oldest = (struct capture){.serial = ++last_serial,
                                    .active = true,
                                    .stream = stream,
+                                   .context = context,
                                    .mode = mode,
                                    .begun = begun};
         captures_active++;
@@ -33,6 +34,15 @@ void captures_end(word stream) {
     pthread_mutex_lock(&lock);
     EACH_ACTIVE(each) {
         each->active = each->stream != stream;
+        captures_active -= !each->active;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void captures_end_in(uint32_t context) {
+    pthread_mutex_lock(&lock);
+    EACH_ACTIVE(each) {
+        each->active = each->context != context;
         captures_active -= !each->active;
     }
     pthread_mutex_unlock(&lock);

@@ -20,7 +20,8 @@ struct fork {
 struct capture {
     uint64_t serial; /* 0 for none */
     bool active;
-    word stream; /* as launches_stream gives it */
+    word stream;      /* as launches_stream gives it */
+    uint32_t context; /* its number */
     unsigned mode;
     struct origin begun;
     struct origin broken; /* the call that broke it, if that was seen */
@@ -32,8 +33,9 @@ struct capture {
 
 extern atomic_int captures_active HIDDEN;
 
-void captures_begin(word stream, unsigned mode, struct origin begun);
+void captures_begin(word stream, uint32_t context, unsigned mode, struct origin begun);
 void captures_end(word stream);
+void captures_end_in(uint32_t context);
 void captures_break(uint64_t serial, struct origin broken, int code);
 void captures_record_event(word stream, word event);
 void captures_wait_for_event(word stream, word event, struct origin origin);

@@ -10,6 +10,7 @@ enum handle_kind {
     HANDLE_EVENT,
     HANDLE_FUNCTION, /* a CUfunction or a CUkernel: launches take either */
     HANDLE_MODULE,   /* a CUmodule or a CUlibrary */
+    /* The kinds above get a grave when they die. */
     HANDLE_LINK,
     HANDLE_GRAPH, /* an executable one */
     HANDLE_MEMORY,

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -118,11 +119,16 @@ void process_end_like(int status) {
 }
 
 static bool started_without_stderr;
+static FILE *first_stderr; /* glibc's own, which outlives fclose */
 
 void process_note_start(void) {
     started_without_stderr = fcntl(STDERR_FILENO, F_GETFD) < 0;
+    first_stderr = stderr;
 }
 
-bool process_started_without_stderr(void) {
-    return started_without_stderr;
+/* With stderr closed, descriptor 2 goes to the next file that is opened. No inherited stderr is
+ * close-on-exec, so that flag gives such a file away, as does a closed stream. */
+bool process_has_stderr(void) {
+    return !started_without_stderr && fcntl(STDERR_FILENO, F_GETFD) == 0 &&
+           (!first_stderr || fileno_unlocked(first_stderr) == STDERR_FILENO);
 }

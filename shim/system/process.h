@@ -42,4 +42,4 @@ _Noreturn void process_end_like(int status);
 
 /* Call it as the process starts. */
 void process_note_start(void);
-bool process_started_without_stderr(void);
+bool process_has_stderr(void);

@@ -83,6 +83,14 @@ static void errors(void) {
     show_errors("nothing");
 }
 
+static void fetched_error(void) {
+    function allocate = find(open_library("libcuda.so.1", RTLD_LOCAL), "cuMemAlloc_v2");
+    void *absent = dlopen("libabsent.so", RTLD_NOW);
+    const char *message = dlerror();
+    allocate((intptr_t)&absent, 8L);
+    puts(message);
+}
+
 extern int cudaMalloc(void **, size_t) __attribute__((weak));
 
 static void probe_for_cuda(void) {
@@ -130,6 +138,7 @@ int main(int argc, char **argv) {
         SCENARIO(try_each),
         SCENARIO(other_names),
         SCENARIO(errors),
+        SCENARIO(fetched_error),
         SCENARIO(probe_for_cuda),
         SCENARIO(unknown_and_absent),
         SCENARIO(by_dlsym),

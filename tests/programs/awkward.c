@@ -31,18 +31,37 @@ static void often(void) {
 }
 
 static void *fail_in(void *context) {
+    CUcontext primary;
+    CHECK(cuDevicePrimaryCtxRetain(&primary, 0));
     CHECK(cuCtxSetCurrent(context));
-    fail();
+    for (int i = 0; i < 2; i++)
+        fail();
     return NULL;
 }
 
-static void small_stack(void) {
+static void fail_on_stack_of(long size) {
     pthread_attr_t attributes;
     pthread_t thread;
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, 64 * 1024);
+    pthread_attr_setstacksize(&attributes, (size_t)size);
     CHECK(pthread_create(&thread, &attributes, fail_in, start()));
     pthread_join(thread, NULL);
+}
+
+static void small_stack(void) {
+    fail_on_stack_of(64 * 1024);
+}
+
+static void smallest_stack(void) {
+    fail_on_stack_of(sysconf(_SC_THREAD_STACK_MIN));
+}
+
+static void closed_stream(void) {
+    start();
+    fclose(stderr);
+    int file = open("data", O_RDWR | O_CREAT, 0600);
+    fail();
+    EXPECT(0, lseek(file, 0, SEEK_END));
 }
 
 /* The next file that is opened takes descriptor 2. */
@@ -144,6 +163,8 @@ int main(int argc, char **argv) {
         SCENARIO(once),
         SCENARIO(often),
         SCENARIO(small_stack),
+        SCENARIO(smallest_stack),
+        SCENARIO(closed_stream),
         SCENARIO(closed_stderr),
         SCENARIO(full_stderr),
         SCENARIO(broken_stderr),

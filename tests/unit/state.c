@@ -1,4 +1,5 @@
 #include "state/bindings.h"
+#include "state/captures.h"
 #include "state/contexts.h"
 #include "state/graveyard.h"
 #include "unit.h"
@@ -45,6 +46,15 @@ TEST(a_context_takes_only_its_own_handles_along) {
     handles_kill_owned_by(71, &(struct death){.began = handles_clock()});
     assert_true(graveyard_holds(HANDLE_STREAM, 0x3001));
     assert_true(is_living(HANDLE_STREAM, 0x3002));
+}
+
+TEST(a_capture_ends_with_its_context) {
+    captures_begin(0x5001, 81, 0, (struct origin){0});
+    captures_begin(0x5002, 82, 0, (struct origin){0});
+    captures_end_in(81);
+    assert_int_equal(captures_active, 1);
+    captures_end(0x5002);
+    assert_int_equal(captures_active, 0);
 }
 
 TEST(a_reset_primary_context_starts_a_new_generation) {

@@ -1,0 +1,50 @@
+"""Several failures in one process: each cause is reported, and only once."""
+
+import pytest
+
+pytestmark = pytest.mark.any_driver
+
+
+@pytest.fixture
+def run(machine):
+    def run_scenario(scenario, name=None):
+        done = machine.run_unharmed(machine.build("mixtures.c", name=name), scenario)
+        print(done.stderr)
+        assert done.stdout == ("" if done.status == 1 else "done\n")
+        return done
+
+    return run_scenario
+
+
+def test_one_call_site_can_have_several_causes(run):
+    assert [finding["summary"] for finding in run("frees_from_one_place").findings] == [
+        "this memory is freed twice",
+        "the pointer being freed is 16 bytes into its block",
+        "the pointer being freed is ordinary host memory, not CUDA's",
+    ]
+
+
+@pytest.mark.parametrize("folder", ["plain", "autotune"])
+def test_launches_differ_by_their_configuration_and_not_by_their_folder(run, folder):
+    assert run("launches_from_one_place", f"{folder}/app").diagnoses == ["launch-config"] * 2
+
+
+def test_fault_that_threads_meet_together_is_one_finding(run):
+    done = run("fault_in_threads")
+    assert done.diagnoses == ["device-fault"]
+    assert "repeated 7 more times" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("scenario", "recovered"),
+    [("retry_after_another_failure", True), ("host_memory_is_no_retry", False)],
+)
+def test_only_a_retry_recovers_a_held_allocation(run, scenario, recovered):
+    done = run(scenario)
+    assert [finding["diagnosis"] for finding in done.held] == ["out-of-memory"]
+    assert ("may be unrelated" in done.stderr) != recovered
+
+
+def test_probes_leave_room_for_a_failure(run):
+    done = run("failure_after_many_probes", "cudnn/libcudnn_probes")
+    assert (len(done.held), done.diagnoses) == (512, ["bad-event"])
