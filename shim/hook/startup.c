@@ -122,14 +122,11 @@ void version_told(const struct call *call) {
 /* The caller's RUNPATH is searched for it, and not for the shim. */
 static bool is_on_callers_path(const char *name, const void *caller) {
     TEMPORARY_ARENA(arena, 16 * KIB);
-    Dl_serinfo size;
+    size_t room = 8 * KIB;
+    Dl_serinfo *search = arena_array(&arena, 1, room);
     void *holder = loader_open_holder(caller);
-    Dl_serinfo *search = holder && !dlinfo(holder, RTLD_DI_SERINFOSIZE, &size)
-                             ? arena_array(&arena, 1, size.dls_size)
-                             : NULL;
-    if (search)
-        *search = size;
-    bool may_be = !search || dlinfo(holder, RTLD_DI_SERINFO, search);
+    bool may_be = !search || !holder || dlinfo(holder, RTLD_DI_SERINFOSIZE, search) ||
+                  search->dls_size > room || dlinfo(holder, RTLD_DI_SERINFO, search);
     for (unsigned i = 0; !may_be && i < search->dls_cnt; i++) {
         struct arena scratch = arena;
         const Dl_serpath *folders = search->dls_serpath;

@@ -46,7 +46,10 @@ static void *meet_fault(void *way) {
     CUdeviceptr memory;
     CHECK(cuCtxSetCurrent(context));
     pthread_barrier_wait(&together);
-    EXPECT(CUDA_ERROR_LAUNCH_FAILED, way ? cuCtxSynchronize() : cuStreamSynchronize(NULL));
+    if (way)
+        EXPECT(CUDA_ERROR_LAUNCH_FAILED, cuCtxSynchronize());
+    else
+        EXPECT(CUDA_ERROR_LAUNCH_FAILED, cuStreamSynchronize(NULL));
     EXPECT(CUDA_ERROR_LAUNCH_FAILED, cuMemAlloc(&memory, 8));
     return NULL;
 }
