@@ -323,3 +323,10 @@ def test_rebuild_is_with_a_toolkit_that_the_driver_takes(machine):
 def test_strict_says_when_it_had_nothing_to_check(inspect):
     assert "nothing to check" in inspect("--strict", *HOPPER, "/bin/sh").stderr
     assert inspect("--strict", *HOPPER, SOUND).stderr == ""
+
+
+def test_project_is_known_by_its_file_and_not_by_a_folder(machine):
+    (machine.folder / "flash_attn_bench").mkdir()
+    for name, setting in (("mine.so", "-gencode"), ("flash_attn_2_cuda.so", "FLASH_ATTN_CUDA")):
+        path = shutil.copy(IMAGES / "t124_sm80.fatbin", machine.folder / "flash_attn_bench" / name)
+        assert setting in machine.gpushim("inspect", *HOPPER, path).stdout

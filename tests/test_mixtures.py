@@ -7,8 +7,8 @@ pytestmark = pytest.mark.any_driver
 
 @pytest.fixture
 def run(machine):
-    def run_scenario(scenario, name=None):
-        done = machine.run_unharmed(machine.build("mixtures.c", name=name), scenario)
+    def run_scenario(scenario, name=None, **variables):
+        done = machine.run_unharmed(machine.build("mixtures.c", name=name), scenario, **variables)
         print(done.stderr)
         assert done.stdout == ("" if done.status == 1 else "done\n")
         return done
@@ -48,3 +48,15 @@ def test_only_a_retry_recovers_a_held_allocation(run, scenario, recovered):
 def test_probes_leave_room_for_a_failure(run):
     done = run("failure_after_many_probes", "cudnn/libcudnn_probes")
     assert (len(done.held), done.diagnoses) == (512, ["bad-event"])
+
+
+def test_many_pointers_with_one_cause_are_one_finding(run):
+    done = run("frees_of_many_pointers")
+    assert (done.diagnoses, "repeated 999 more times" in done.stderr) == (["bad-pointer"], True)
+
+
+def test_physical_memory_is_judged_on_the_gpu_that_was_asked(machine, run):
+    done = run("physical_memory_on_last_gpu", SIM_GPUS="Large:90:400000,Small:90:80000")
+    (finding,) = done.findings
+    last = 1 if machine.simulated else machine.gpu_count - 1
+    assert (finding["diagnosis"], finding["gpu"]["ordinal"]) == ("out-of-memory", last)

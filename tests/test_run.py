@@ -48,6 +48,24 @@ def test_signal_reaches_the_command(machine, number):
     assert process.returncode == 9
 
 
+def test_signal_to_the_group_arrives_once(machine):
+    """Real-time signals are queued in order, so the second one ends the count."""
+    script = """
+        import signal
+        both = {signal.SIGRTMIN, signal.SIGRTMIN + 1}
+        signal.pthread_sigmask(signal.SIG_BLOCK, both)
+        print(flush=True)
+        while signal.sigwait(both) == signal.SIGRTMIN:
+            print("got it")
+    """
+    command = [COMMAND, "run", sys.executable, "-c", textwrap.dedent(script)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:
+        process.stdout.readline()
+        os.killpg(process.pid, signal.SIGRTMIN)
+        process.send_signal(signal.SIGRTMIN + 1)
+        assert process.stdout.read() == b"got it\n"
+
+
 @pytest.mark.parametrize(
     ("command", "status", "message"),
     [("./absent", 127, "No such file"), ("/etc/passwd", 126, "denied")],

@@ -75,10 +75,16 @@ def test_crash_is_reported_and_its_input_kept(machine):
     assert [path.read_bytes()[:4] for path in kept.glob("*.cubin")] == [b"\x7fELF"]
 
 
-@pytest.mark.parametrize("victim", ["ptxas", "gpushim-watch"])
-def test_signal_9_points_to_memory(machine, victim):
+@pytest.mark.parametrize(
+    ("victim", "says"),
+    [
+        ("ptxas", "by signal 9, likely because the host ran out of memory"),
+        ("gpushim-watch", "from outside by signal 9, as by a timeout"),
+    ],
+)
+def test_signal_9(machine, victim, says):
     _, stderr = build_and_kill(machine, signal.SIGKILL, victim)
-    assert "ptxas was killed by signal 9, likely because the host ran out of memory" in stderr
+    assert f"ptxas was killed {says}" in stderr
     assert list(machine.folder.glob("gpushim-crash-*/*.ptx"))
 
 
@@ -95,6 +101,15 @@ def test_crash_that_the_command_hides(machine):
     again = subprocess.run([re.search(r"again +(\S+)", run.stderr)[1]], check=False)
     assert again.returncode == -signal.SIGSEGV
     assert machine.run("sh", "-c", script).lines == []
+    gated = machine.gpushim("run", "--fail-on-finding", "sh", "-c", script, TMPDIR=machine.folder)
+    assert (gated.status, "error[toolchain-crash]" in gated.stderr) == (1, True)
+
+
+def test_tool_that_outlives_the_command_has_not_crashed(machine):
+    ptxas = toolkits.toolkit("13.0") / "bin/ptxas"
+    for microseconds in range(0, 6000, 100):
+        script = f"{ptxas} --version >/dev/null 2>&1 & sleep 0.{microseconds:06}"
+        assert machine.gpushim("run", "sh", "-c", script, TMPDIR=machine.folder).stderr == ""
 
 
 def test_sound_build_and_compile_error_are_untouched(machine):

@@ -46,6 +46,12 @@ struct dim {
     unsigned x, y, z;
 };
 
+/* The start of a CUmemAllocationProp. The location types above a device are the host's. */
+struct allocation_properties {
+    int type, handle_types, location_type, location_id;
+};
+#define LOCATION_DEVICE 1
+
 struct call {
     uint16_t api;
     uint16_t has; /* enum call_has */

@@ -112,23 +112,28 @@ static uint64_t cgroup_limit(struct arena *arena) {
 
 /* Asking a tool for its version is slow, and a build may crash a thousand times: only the first
  * crash of each kind is looked into. */
-static void report_crash(struct arena *arena, const struct record *record, int signal,
+static void report_crash(struct arena *arena, const struct record *record, bool was_interrupted,
                          struct table *kinds) {
     static struct finding finding;
+    int signal = (int)number_in(arena, record, "signal:");
     struct text command = text_new(arena);
-    struct crash crash = {.tool = record->tool,
-                          .target = target_of(record->arguments),
-                          .signal = signal,
-                          .stack_limit = number_in(arena, record, "stack:"),
-                          .address_limit = number_in(arena, record, "address:"),
-                          .cgroup_limit = cgroup_limit(arena),
-                          .host_memory = process_host_memory()};
+    struct crash crash = {
+        .tool = record->tool,
+        .target = target_of(record->arguments),
+        /* Only signal 9 can end a watcher before it has written or removed its record. */
+        .signal = signal ? signal : SIGKILL,
+        .watcher_died = !signal,
+        .stack_limit = number_in(arena, record, "stack:"),
+        .address_limit = number_in(arena, record, "address:"),
+        .cgroup_limit = cgroup_limit(arena),
+        .host_memory = process_host_memory()};
     text_add(&command, "%s", shell_quote(arena, file_name(record->tool)));
     for (char **argument = record->arguments + 1; *argument; argument++)
         text_add(&command, " %s", shell_quote(arena, *argument));
     crash.command = command.data;
     diagnose_crash(arena, &crash, &finding);
-    if (suppress_matches(settings()->suppress, &finding))
+    if ((was_interrupted && crash.signal == SIGKILL) ||
+        suppress_matches(settings()->suppress, &finding))
         return;
     if (table_add(kinds, finding.cause)) {
         /* cicc has no version of its own, and lies in nvvm/bin. */
@@ -144,9 +149,10 @@ static void report_crash(struct arena *arena, const struct record *record, int s
     sink_json(render_json(&finding, REPORTED).data);
 }
 
-static bool is_running(struct arena *arena, uint64_t pid) {
-    return contains(file_read(arena, format(arena, "/proc/%" PRIu64 "/stat", pid)).data,
-                    "(gpushim-watch) S");
+static bool is_running(struct arena *arena, const struct record *record) {
+    const char *path = format(arena, "/proc/%" PRIu64 "/stat", number_in(arena, record, "pid:"));
+    const char *after_name = strrchr(file_read(arena, path).data, ')');
+    return after_name && !starts_with(after_name, ") Z") && !starts_with(after_name, ") X");
 }
 
 void crashes_report(const char *run_folder, bool was_interrupted) {
@@ -158,14 +164,11 @@ void crashes_report(const char *run_folder, bool was_interrupted) {
         const char *path = format(&scratch, "%s/%s", run_folder, entry->d_name);
         if (!starts_with(entry->d_name, RUN_TOOL))
             continue;
-        if (read_record(&scratch, path, &record)) {
-            int signal = (int)number_in(&scratch, &record, "signal:");
-            /* Only signal 9 can end a watcher before it has written or removed its record. */
-            if (!signal && !is_running(&scratch, number_in(&scratch, &record, "pid:")))
-                signal = SIGKILL;
-            if (signal && !(signal == SIGKILL && was_interrupted))
-                report_crash(&scratch, &record, signal, &kinds);
-        }
+        /* A watcher may finish between the two looks, so the record is read again. */
+        if (read_record(&scratch, path, &record) &&
+            (number_in(&scratch, &record, "signal:") ||
+             (!is_running(&scratch, &record) && read_record(&scratch, path, &record))))
+            report_crash(&scratch, &record, was_interrupted, &kinds);
         run_folder_remove(path);
     }
     if (folder)

@@ -12,6 +12,7 @@
 #include "cli/log.h"
 #include "cli/run_environment.h"
 #include "cli/unseen.h"
+#include "cli/witness.h"
 #include "report/run_folder.h"
 #include "system/process.h"
 
@@ -131,6 +132,14 @@ static bool has_ended(pid_t pid) {
     return waitid(P_PID, (id_t)pid, &child, WEXITED | WNOHANG | WNOWAIT) || child.si_pid;
 }
 
+/* What a terminal sends, or what is sent to the group, reaches the command by itself. What we cause
+ * is not for it. */
+static bool needs_forwarding(const siginfo_t *signal, pid_t pid) {
+    bool has_reached_it = witness_also_got(signal->si_signo) && getpgid(pid) == getpgrp();
+    bool is_sent = signal->si_code <= 0 && signal->si_pid != getpid();
+    return !has_reached_it && (is_sent || signal->si_signo == SIGHUP);
+}
+
 static void stand_in_for(struct run *run, pid_t pid, const sigset_t *signals) {
     for (long pause = FIRST_PAUSE_MILLISECONDS; !has_ended(pid);
          pause = MIN(pause + pause / 4, LONGEST_PAUSE_MILLISECONDS)) {
@@ -138,9 +147,7 @@ static void stand_in_for(struct run *run, pid_t pid, const sigset_t *signals) {
         int number = sigtimedwait(signals, &signal, &(struct timespec){.tv_nsec = pause * 1000000});
         run->was_interrupted |=
             number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
-        /* What a terminal sends reaches the command by itself, and what we cause is not for it. */
-        bool is_sent = number > 0 && signal.si_code <= 0 && signal.si_pid != getpid();
-        if (number != SIGCHLD && (is_sent || number == SIGHUP))
+        if (number > 0 && number != SIGCHLD && needs_forwarding(&signal, pid))
             kill(pid, number);
         if (number > 0)
             continue;
@@ -184,7 +191,9 @@ int command_run(int count, char **arguments) {
         complain("cannot run %s: %s", *command, strerror(status));
         return status == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
     }
+    witness_start(command);
     stand_in_for(&run, pid, &signals);
+    witness_stop();
     const char *unseen = unseen_command(command_arena, run.folder, pid, *command);
     run.unseen = unseen ? unseen : run.unseen;
     waitpid(pid, &status, 0);

@@ -93,6 +93,9 @@ const char *prepare_environment(const char *library, const char *run_folder) {
     return library;
 }
 
+/* Parsed apart, since settings() keeps what it first saw. */
 bool shim_is_off(void) {
-    return settings()->level == LEVEL_OFF;
+    struct settings given;
+    settings_parse(environ, command_arena, &given);
+    return given.level == LEVEL_OFF;
 }

@@ -124,11 +124,21 @@ struct pointer_facts gather_pointer(struct arena *arena, const struct facts *fac
     return pointer;
 }
 
+/* cuMemCreate's memory lies where it is told to, whichever device is current. */
+static void gather_placement(struct facts *facts) {
+    struct allocation_properties asked;
+    if (!memory_copy(&asked, (const void *)facts->arguments.properties, sizeof asked))
+        return;
+    facts->memory.shareable = asked.handle_types;
+    if (asked.location_type > LOCATION_DEVICE)
+        facts->arguments.role = ROLE_HOST_MEMORY;
+    else if (asked.location_id >= 0 && asked.location_id < facts->gpu_count)
+        facts->gpu = &facts->gpus[asked.location_id];
+}
+
 void gather_memory(struct arena *arena, struct facts *facts) {
     const struct call *call = &facts->arguments;
-    int properties[2]; /* CUmemAllocationProp's type and requestedHandleTypes */
-    facts->memory.shareable =
-        memory_copy(properties, (const void *)call->properties, sizeof properties) && properties[1];
+    gather_placement(facts);
     if (facts->code == CODE_OUT_OF_MEMORY ||
         (facts->code == CODE_INVALID_VALUE && is_allocation(call)))
         gather_shortage(arena, facts);

@@ -99,11 +99,11 @@ static const struct project {
     const char *before, *separator, *machine_code, *ptx;
 } projects[] = {
     /* clang-format off */
-    {"llama.cpp", "/libggml", NULL, "-DGGML_CUDA=ON -DCMAKE_CUDA_ARCHITECTURES=", ";", "#-real", "#-virtual"},
-    {"OpenCV", "/libopencv_", "_ZN2cv", "-D CUDA_ARCH_BIN=", ";", ".", NULL},
-    {"NCCL", "/libnccl", "ncclDev", "NVCC_GENCODE=", " ", "-gencode=arch=compute_#,code=sm_#",
+    {"llama.cpp", "libggml", NULL, "-DGGML_CUDA=ON -DCMAKE_CUDA_ARCHITECTURES=", ";", "#-real", "#-virtual"},
+    {"OpenCV", "libopencv_", "_ZN2cv", "-D CUDA_ARCH_BIN=", ";", ".", NULL},
+    {"NCCL", "libnccl", "ncclDev", "NVCC_GENCODE=", " ", "-gencode=arch=compute_#,code=sm_#",
         "-gencode=arch=compute_#,code=compute_#"},
-    {"flash-attention", "/flash_attn", NULL, "FLASH_ATTN_CUDA_ARCHS=", ";", "#", NULL},
+    {"flash-attention", "flash_attn", NULL, "FLASH_ATTN_CUDA_ARCHS=", ";", "#", NULL},
     {"CuPy", "/cupy/", NULL, "CUPY_NVCC_GENERATE_CODE=", ";", "arch=compute_#,code=sm_#",
         "arch=compute_#,code=compute_#"},
     {"XLA", "xla_cuda_plugin", NULL, "HERMETIC_CUDA_COMPUTE_CAPABILITIES=", ",", "sm_#", "compute_#"},
@@ -112,7 +112,7 @@ static const struct project {
 
 static const struct project *project_of(const struct facts *facts) {
     for (const struct project *each = projects; each < projects + COUNT_OF(projects); each++)
-        if (contains(facts->image.path, each->path) ||
+        if (is_library(facts->image.path, each->path) ||
             (each->symbol && contains(facts->symbol, each->symbol)))
             return each;
     return NULL;

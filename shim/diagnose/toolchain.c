@@ -54,14 +54,21 @@ void diagnose_crash(struct arena *arena, const struct crash *crash, struct findi
     const char *name = file_name(crash->tool);
     *finding = (struct finding){
         .arena = arena, .code = NO_CODE, .library = crash->tool, .evidence = text_new(arena)};
-    if (crash->signal == SIGKILL)
+    if (crash->watcher_died)
+        finding_begin(
+            finding, DIAGNOSIS_TOOLCHAIN_CRASH,
+            "%s was killed from outside by signal 9, as by a timeout or a job's memory limit",
+            name);
+    else if (crash->signal == SIGKILL)
         finding_begin(finding, DIAGNOSIS_TOOLCHAIN_CRASH,
                       "%s was killed by signal 9, likely because the host ran out of memory", name);
     else
         finding_begin(finding, DIAGNOSIS_TOOLCHAIN_CRASH, "%s died of signal %d (%s)", name,
                       crash->signal, strsignal(crash->signal));
-    finding_cause(finding, "%s %d", crash->tool, crash->signal);
+    finding_cause(finding, "%s %d %d", crash->tool, crash->signal, crash->watcher_died);
     describe_crash(finding, crash);
+    if (crash->watcher_died)
+        finding_fix(finding, "give it more time, if whatever started it sets a limit");
     if (crash->signal == SIGKILL) {
         finding_fix(finding, "run fewer jobs at once, or give the build more memory");
         finding_command(finding, "make", "-j1");

@@ -22,6 +22,7 @@ struct crash {
     const char *target;  /* may be NULL */
     const char *command;
     int signal;
+    bool watcher_died; /* the kernel, short of memory, would have picked the far larger tool */
     uint64_t stack_limit, address_limit, cgroup_limit; /* 0 for none */
     uint64_t host_memory;
     const char *script; /* that runs it again on the kept input; NULL if none could be written */

@@ -29,6 +29,7 @@
 enum {
     ENTRY_BITS = 16,
     REMEMBERED = 1024,
+    LONGEST_STREAK = 64,
 };
 
 /* Recent failures: each word holds the top of a hash, and the ledger's entry for it. */
@@ -57,7 +58,7 @@ static uint64_t hash_shape(uint64_t hash, const struct call *call) {
 }
 
 /* Whatever a diagnosis reads must count here, or one cause would pass for a repeat of another. */
-static uint64_t hash_call(uint64_t hash, const struct call *call, int code) {
+static uint64_t hash_call(uint64_t hash, const struct call *call) {
     if (!call)
         return hash;
     word plain[] = {call->api,          call->size,
@@ -66,9 +67,6 @@ static uint64_t hash_call(uint64_t hash, const struct call *call, int code) {
                     (word)call->value,  (word)call->input_type,
                     call->flags};
     hash = hash_bytes(hash, plain, sizeof plain);
-    /* Only this code is diagnosed from pointers, and for any other they would hide the repeats. */
-    if (code == CODE_INVALID_VALUE)
-        hash = hash_word(hash_word(hash, call->memory), call->source);
     hash = hash_handle(hash, HANDLE_CONTEXT, call->context);
     hash = hash_handle(hash, HANDLE_STREAM, call->stream);
     hash = hash_handle(hash, HANDLE_EVENT, call->event);
@@ -98,8 +96,16 @@ static uint64_t hash_failure(const struct failure *failure) {
     uint64_t hash = hash_bytes(0, circumstances, sizeof circumstances);
     hash = hash_bytes(hash, failure->addresses, (size_t)failure->depth * sizeof(uintptr_t));
     hash = hash_shape(hash, failure_outer(failure));
-    hash = hash_call(hash, failure->driver, failure->code);
-    return hash_call(hash, failure->runtime, failure->code);
+    return hash_call(hash_call(hash, failure->driver), failure->runtime);
+}
+
+/* Each pointer may be bad in its own way, but a loop over many must not stay slow. Once enough in a
+ * row have had one cause, the rest are taken for repeats. */
+static struct streak { _Atomic uint16_t entry, length; } streaks[REMEMBERED];
+
+static bool depends_on_pointers(const struct failure *failure) {
+    return failure->code == CODE_INVALID_VALUE && failure->driver &&
+           failure->driver->has & (HAS_MEMORY | HAS_SOURCE);
 }
 
 struct work {
@@ -159,6 +165,9 @@ uint16_t investigate_afresh(struct failure *failure) {
 uint16_t investigate(struct failure *failure) {
     locate(failure);
     uint64_t hash = hash_failure(failure);
+    struct streak *streak = depends_on_pointers(failure) ? &streaks[hash % REMEMBERED] : NULL;
+    if (streak && streak->length < LONGEST_STREAK)
+        hash = hash_word(hash_word(hash, failure->driver->memory), failure->driver->source);
     _Atomic uint64_t *slot = &remembered[hash % REMEMBERED];
     uint64_t known = *slot;
     if (known >> ENTRY_BITS == hash >> ENTRY_BITS) {
@@ -167,6 +176,9 @@ uint16_t investigate(struct failure *failure) {
     }
     uint16_t entry = work_in_own_memory(failure);
     *slot = hash >> ENTRY_BITS << ENTRY_BITS | entry;
+    if (streak)
+        streak->length =
+            atomic_exchange(&streak->entry, entry) == entry ? (uint16_t)(streak->length + 1) : 0;
     return entry;
 }
 

@@ -48,16 +48,10 @@ void event_destroyed(const struct call *call) {
     handles_kill(HANDLE_EVENT, call->event, &death);
 }
 
-/* CUmemAllocationProp names where physical memory is to lie. */
-static void place_as_asked(struct handle *block, const int *properties) {
-    enum {
-        LOCATION_TYPE = 2,
-        LOCATION_ID = 3,
-        ON_DEVICE = 1,
-    };
-    block->device = (int16_t)properties[LOCATION_ID];
+static void place_as_asked(struct handle *block, const struct allocation_properties *asked) {
+    block->device = (int16_t)asked->location_id;
     block->flags = HANDLE_PHYSICAL_MEMORY;
-    if (properties[LOCATION_TYPE] != ON_DEVICE)
+    if (asked->location_type != LOCATION_DEVICE)
         block->flags |= HANDLE_HOST_MEMORY;
 }
 
@@ -77,7 +71,7 @@ void memory_allocated(const struct call *call) {
                   : call->has & HAS_STREAM            ? HANDLE_POOL_MEMORY
                                                       : 0;
     if (call->properties)
-        place_as_asked(&block, (const int *)call->properties);
+        place_as_asked(&block, (const void *)call->properties);
     /* Memory from a pool or from cuMemCreate outlives any context. */
     if (call->properties || call->has & HAS_STREAM)
         block.context = 0;

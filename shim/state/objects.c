@@ -1,7 +1,9 @@
 #include "state/objects.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 
 #include "system/file.h"
 
@@ -22,7 +24,9 @@ static bool is_same(const struct object *object, const struct loaded_segment *se
 static char *absolute_path(const char *name) {
     if (*name == '/' && !contains(name, "/./") && !contains(name, "/../"))
         return strdup(name);
-    return realpath(*name ? name : "/proc/self/exe", NULL);
+    /* In a program that was started as `ld.so PROGRAM`, that link names the loader. */
+    const char *program = getauxval(AT_BASE) ? "/proc/self/exe" : program_invocation_name;
+    return realpath(*name ? name : program, NULL);
 }
 
 struct location objects_locate_in(const struct loaded_segment *segment, uintptr_t address) {

@@ -32,6 +32,23 @@ static void frees_from_one_place(void) {
         EXPECT(CUDA_ERROR_INVALID_VALUE, cuMemFree(pointers[i]));
 }
 
+static void frees_of_many_pointers(void) {
+    static char host[1000];
+    start();
+    for (size_t i = 0; i < sizeof host; i++)
+        EXPECT(CUDA_ERROR_INVALID_VALUE, cuMemFree((CUdeviceptr)&host[i]));
+}
+
+static void physical_memory_on_last_gpu(void) {
+    CUmemGenericAllocationHandle handle;
+    CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                      .location.type = CU_MEM_LOCATION_TYPE_DEVICE};
+    start();
+    CHECK(cuDeviceGetCount(&properties.location.id));
+    properties.location.id--;
+    EXPECT(CUDA_ERROR_OUT_OF_MEMORY, cuMemCreate(&handle, (size_t)300 << 30, &properties, 0));
+}
+
 static void launches_from_one_place(void) {
     start();
     for (unsigned i = 0; i < 2; i++) {
@@ -110,6 +127,7 @@ static void failure_after_many_probes(void) {
 int main(int argc, char **argv) {
     static const struct scenario scenarios[] = {
         SCENARIO(frees_from_one_place),    SCENARIO(launches_from_one_place),
+        SCENARIO(frees_of_many_pointers),  SCENARIO(physical_memory_on_last_gpu),
         SCENARIO(fault_in_threads),        SCENARIO(retry_after_another_failure),
         SCENARIO(host_memory_is_no_retry), SCENARIO(failure_after_many_probes),
     };

@@ -75,6 +75,16 @@ API(cuMemAllocAsync, (void **address, size_t size, void *stream), (address, size
     return allocate(address, size, POOL);
 }
 
+API(cuMemCreate, (struct object * *handle, size_t size, const int *properties, uint64_t flags),
+    (handle, size, properties, flags)) {
+    int device = properties[3];
+    if (size > free_memory(device))
+        return CODE_OUT_OF_MEMORY;
+    *handle = object_new(MEMORY, NULL);
+    gpus[device].used += size;
+    return 0;
+}
+
 static int free_block(const char *address, bool pinned) {
     struct object *block = block_at(address);
     if (!address) {
