@@ -119,11 +119,14 @@ static bool lacks_address_space(const struct facts *facts, struct finding *findi
                          : facts->start.failed;
     if (!memory->address_limit || !gpu_has_room || !exceeds)
         return false;
-    begin_shortage(finding, "address-space",
-                   format(arena, "%s in the %s of address space that ulimit -v allows",
-                          sized ? format(arena, "%s does not fit", format_bytes(arena, bytes))
-                                : "likely, CUDA cannot start",
-                          format_bytes(arena, memory->address_limit)));
+    uint64_t left = memory->address_limit - MIN(memory->address_space, memory->address_limit);
+    begin_shortage(
+        finding, "address-space",
+        sized ? format(arena, "%s does not fit in the %s of address space that ulimit -v leaves",
+                       format_bytes(arena, bytes), format_bytes(arena, left))
+              : format(arena,
+                       "likely, CUDA cannot start in the %s of address space that ulimit -v allows",
+                       format_bytes(arena, memory->address_limit)));
     if (sized)
         describe_memory(finding, facts);
     finding_row(finding, "space", "%s is taken; CUDA reserves addresses for all GPU memory in use",
