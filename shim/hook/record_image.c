@@ -135,7 +135,9 @@ void function_found(const struct call *call) {
 }
 
 void function_of_kernel(const struct call *call) {
-    TEMPORARY_ARENA(arena, 4 * KIB);
+    /* On the stack, since a library may ask before every launch. */
+    char space[4 * KIB];
+    struct arena arena = {space, space + sizeof space, false};
     struct handle kernel;
     handles_find(HANDLE_FUNCTION, call->function, &arena, &kernel);
     add_child(call, HANDLE_FUNCTION, &kernel, arena.exhausted ? NULL : kernel.name, true);
