@@ -1,10 +1,11 @@
-"""Errors of cuDNN and its kin beneath PyTorch, on a real GPU."""
+"""Errors and mixes of cuDNN and its kin beneath PyTorch and JAX, on a real GPU."""
 
 import json
 import sys
 
 import pytest
 from harness.frameworks import SETTINGS, line_marked, script
+from harness.mixes import after_fix, release
 
 pytestmark = pytest.mark.real_gpu
 
@@ -38,6 +39,24 @@ def test_each_rank_needs_a_gpu(machine, ranks):
     print(run.stderr[run.stderr.find("gpushim:") :])
     assert run.status == run.stderr.count("error[") == ranks - 1
     assert run.stderr.count("two ranks use one GPU") == ranks - 1
+
+
+@pytest.mark.parametrize(
+    ("name", "library", "way"),
+    [
+        ("jax_training", "libnvJitLink.so.13", "LIBRARIES_FIRST"),
+        ("torch_convolution", "libnccl.so.2", "ALSO_PRELOAD"),
+    ],
+)
+def test_too_old_library_is_named_and_the_fix_brings_the_gpu_back(machine, name, library, way):
+    old = release(machine, f"old/{library}", "-DOLD")
+    mixed = SETTINGS | {way: old if way == "ALSO_PRELOAD" else old.parent}
+    run = machine.run(*script(name), **mixed)
+    print(run.stderr)
+    (finding,) = run.findings
+    assert (finding["diagnosis"], finding["chosen"]["path"]) == ("library-mismatch", str(old))
+    fixed = after_fix(machine, finding, script(name), **mixed)
+    assert (fixed.status, fixed.findings) == (0, []), fixed.stderr
 
 
 def test_doctor_finds_the_frameworks_sound(machine):

@@ -6,17 +6,11 @@ import sys
 
 import pytest
 from cases.case import TITAN_V
+from harness.mixes import after_fix, release
 from harness.places import IMAGES
 from harness.staged import Staged
 
 JITLINK, SPARSE = "libnvJitLink.so.12", "libcusparse.so.12"
-
-
-def release(machine, path, *flags, is_versioned=True):
-    (machine.folder / path).parent.mkdir(parents=True, exist_ok=True)
-    soname = ".".join(path.split("/")[-1].split(".")[:3])
-    linking = f"-Wl,-soname,{soname}" + ",--default-symver" * is_versioned
-    return machine.compile("two_releases.c", linking, *flags, name=path)
 
 
 def record(site, wheel, *files):
@@ -41,11 +35,6 @@ def site(machine):
 
 def opening(machine, site):
     return machine.compile("opens_library.c"), site / "nvidia/cusparse/lib" / SPARSE
-
-
-def after_fix(machine, finding, command, **variables):
-    export = finding["fixes"][0]["commands"][0]["text"]
-    return machine.run("sh", "-c", f'{export}; exec "$@"', "sh", *command, **variables)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from datetime import timedelta
 rank = int(os.environ["RANK"])
 # NCCL lets ranks share a GPU only if it takes them for different hosts.
 os.environ |= {"NCCL_HOSTID": f"host{rank}", "NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1"}
+os.environ["TORCH_NCCL_WAIT_TIMEOUT_DUMP_MILSEC"] = "250"  # or the watchdog lingers for a minute
 
 import torch  # noqa: E402
 from torch import distributed, nn  # noqa: E402
