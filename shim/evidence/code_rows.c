@@ -7,6 +7,7 @@
 
 enum {
     MOST_LISTED_KERNELS = 3,
+    WIDEST_KERNEL_LIST = 80,
 };
 
 const char *target_name(struct arena *arena, const struct target *target) {
@@ -128,14 +129,19 @@ static void add_kernels(struct finding *finding, struct value *list,
                         const struct symbol_list *symbols) {
     struct text names = text_new(finding->arena);
     size_t count = 0;
+    size_t shown = 0;
     for (const char *name = NULL; (name = symbols_next(symbols, name));) {
         if (symbol_kind(name) != SYMBOL_KERNEL || count++ >= MOST_LISTED_KERNELS)
             continue;
-        text_join(&names, ", ", quoted_symbol(finding->arena, name));
+        const char *text = quoted_symbol(finding->arena, name);
+        if (!shown || names.length + strlen(text) <= WIDEST_KERNEL_LIST) {
+            text_join(&names, ", ", text);
+            shown++;
+        }
         value_append(list, value_text(finding->arena, name));
     }
-    if (count > MOST_LISTED_KERNELS)
-        text_add(&names, " and %zu more", count - MOST_LISTED_KERNELS);
+    if (count > shown)
+        text_add(&names, " and %zu more", count - shown);
     if (count)
         finding_note(finding, "holds", "%s", names.data);
 }

@@ -95,17 +95,20 @@ void add_native_stack(struct finding *finding, const struct stack *stack, bool u
                             under_python ? MOST_SHOWN_FRAMES / 2 : MOST_SHOWN_FRAMES, rows, &count);
     int function_width = 0;
     int line_width = 0;
+    int lines = 0;
     for (int i = 0; i < count; i++) {
         if (rows[i].line && strlen(rows[i].function) <= WIDEST_COLUMN) {
+            lines++;
             function_width = MAX(function_width, (int)strlen(rows[i].function));
             line_width = MAX(line_width, (int)strlen(rows[i].line));
         }
     }
     for (int i = 0; i < count; i++) {
-        const char *text = rows[i].line
-                               ? format(arena, "%-*s %-*s in %s", function_width, rows[i].function,
-                                        line_width, rows[i].line, rows[i].object)
-                               : rows[i].function;
+        /* The rows beneath the first are indented by two. */
+        int width = function_width + (i == 0 && lines > 1 ? 2 : 0);
+        const char *text = rows[i].line ? format(arena, "%-*s %-*s in %s", width, rows[i].function,
+                                                 line_width, rows[i].line, rows[i].object)
+                                        : rows[i].function;
         add_row(finding, "at", i == 0, text);
     }
     if (left_out)
