@@ -7,6 +7,8 @@
 
 #define N CUBLAS_OP_N
 #define T CUBLAS_OP_T
+/* cuSOLVER does not check its workspace, and an SVD of 8 x 4 overruns 1 MiB. */
+#define WORK_FLOATS (16 << 20)
 
 static cublasHandle_t blas;
 static cublasLtHandle_t lt;
@@ -22,7 +24,7 @@ static void start(void) {
     CHECK(cublasCreate(&blas) || cublasLtCreate(&lt));
     a = (float *)device_memory(MIB);
     b = (float *)device_memory(MIB);
-    c = (float *)device_memory(MIB);
+    c = (float *)device_memory(WORK_FLOATS * sizeof(float) + MIB);
 }
 
 #define CALL(name, call)                                                                           \
@@ -57,7 +59,7 @@ static gesvdjInfo_t sweeps;
 #define JACOBI(name, ldu, ldv)                                                                     \
     SOLVE(name, (cusolverDnCreateGesvdjInfo(&sweeps),                                              \
                  cusolverDnSgesvdj(solver, CUSOLVER_EIG_MODE_NOVECTOR, 1, 8, 4, a, 8, b, b + 64,   \
-                                   ldu, b + 128, ldv, c + 1024, 200000, (int *)c, sweeps)))
+                                   ldu, b + 128, ldv, c + 1024, WORK_FLOATS, (int *)c, sweeps)))
 
 struct product {
     cublasOperation_t transposes[2];
@@ -140,9 +142,9 @@ HEURISTIC(fp8_result_ld, CUDA_R_8F_E4M3, p.shapes[2][2] = LD(36, 40))
 SOLVE(getrf_lda, cusolverDnSgetrf(solver, 8, 4, a, LD(4, 8), b, NULL, (int *)c))
 SOLVE(potrf_lda, cusolverDnSpotrf(solver, CUBLAS_FILL_MODE_LOWER, 8, a, LD(4, 8), b, 65536, (int *)c))
 SOLVE(potrs_ldb, cusolverDnSpotrs(solver, CUBLAS_FILL_MODE_LOWER, 8, 2, a, 8, b, LD(2, 8), (int *)c))
-SOLVE(gesvd_wide, cusolverDnSgesvd(solver, 'N', 'N', PICK(4, 8), 8, a, 8, b, b + 256, 8, b + 512, 8, c + 1024, 200000, NULL, (int *)c))
-SOLVE(gesvd_ldu, cusolverDnSgesvd(solver, 'A', 'N', 8, 4, a, 8, b, b + 64, LD(4, 8), b + 512, 4, c + 1024, 200000, NULL, (int *)c))
-SOLVE(gesvd_ldvt, cusolverDnSgesvd(solver, 'N', 'A', 8, 4, a, 8, b, b + 256, 8, b + 64, LD(2, 4), c + 1024, 200000, NULL, (int *)c))
+SOLVE(gesvd_wide, cusolverDnSgesvd(solver, 'N', 'N', PICK(4, 8), 8, a, 8, b, b + 256, 8, b + 512, 8, c + 1024, WORK_FLOATS, NULL, (int *)c))
+SOLVE(gesvd_ldu, cusolverDnSgesvd(solver, 'A', 'N', 8, 4, a, 8, b, b + 64, LD(4, 8), b + 512, 4, c + 1024, WORK_FLOATS, NULL, (int *)c))
+SOLVE(gesvd_ldvt, cusolverDnSgesvd(solver, 'N', 'A', 8, 4, a, 8, b, b + 256, 8, b + 64, LD(2, 4), c + 1024, WORK_FLOATS, NULL, (int *)c))
 POLAR(gesvdp_ldu, LD(1, 8), 4)
 POLAR(gesvdp_ldv, 8, LD(1, 4))
 JACOBI(gesvdj_ldu, LD(1, 8), 4)
