@@ -1,5 +1,6 @@
 """Hangs beneath real frameworks and real NCCL, on a real GPU."""
 
+import re
 import sys
 
 import pytest
@@ -18,7 +19,8 @@ RANKS = {
     "straggler": ("which rank 1 never started", ["backward"]),
     "fewer_steps": ("which rank 1 never started", ["backward"]),
     "other_size": ("with other arguments than", ["reduce"]),
-    "other_collective": ("called ncclBroadcast", ["reduce", "broadcast"]),
+    "other_collective": ("called ncclB(road)?cast", ["reduce", "broadcast"]),
+    "is_killed": ("likely (because of|for) rank 1", []),
 }
 
 
@@ -42,8 +44,8 @@ def test_rank_that_goes_wrong_is_named_with_each_sides_line(machine, scenario):
     summary = run.stderr[run.stderr.index("gpushim: ") :]
     print(summary)
     words, marks = RANKS[scenario]
-    assert summary.count("error[hang]") == 1
-    assert words in summary
+    assert summary.count("error[") == summary.count("error[hang]") == 1
+    assert re.search(words, summary)
     assert all(line_marked(path, mark) in summary for mark in marks)
 
 

@@ -46,6 +46,18 @@ def waits(run):
     return [state for state, last in zip(states, [None, *states], strict=False) if state != last]
 
 
+def run_blocked(machine, program, scenario, **variables):
+    """Under GPUSHIM_HANG. A shared GPU can make the set-up slow too, so its reports are dropped."""
+    soon, release = (SOON, RELEASE) if machine.simulated else (1, "4")
+    run = machine.run(program, scenario, release, GPUSHIM_HANG=soon, **variables)
+    reports = re.split(r"(?m)^(?=gpushim: error)", run.stderr)
+    run.stderr = "".join(text for text in reports if not re.search(r"\n  at +set_up\(", text))
+    run.lines = [
+        line for line in run.lines if line.get("stack", [{}])[0].get("function") != "set_up()"
+    ]
+    return run
+
+
 def headlines(text):
     found = re.findall(r"(?m)^gpushim: error\[(.*)", text)
     return [re.sub(*golden.DURATIONS[0], line) for line in found]
@@ -54,18 +66,18 @@ def headlines(text):
 @pytest.mark.any_driver
 @pytest.mark.parametrize("scenario", STAGED)
 def test_report_follows_the_wait_to_its_root_and_its_fix_works(machine, program, scenario, request):
-    run = machine.run(program, scenario, RELEASE, GPUSHIM_HANG=SOON, **STAGED[scenario])
+    run = run_blocked(machine, program, scenario, **STAGED[scenario])
     print(run.stderr)
     assert (run.status, run.stdout, run.diagnoses) == (0, "done\n", ["hang"])
     text = golden.normalize(run.stderr, machine.folder, VARYING)
     golden.compare(f"hang_{scenario}", text, request.config.getoption("--update-golden"))
-    machine.run_silent(program, scenario, "20" if STAGED[scenario] else "--fixed", GPUSHIM_HANG=10)
+    machine.run_silent(program, scenario, "20" if STAGED[scenario] else "--fixed", GPUSHIM_HANG=15)
 
 
 @pytest.mark.any_driver
 @pytest.mark.parametrize("runtime", [STATIC_13, SHARED_13], ids=str)
 def test_each_blocked_thread_is_logged_and_their_cause_is_printed_once(machine, runtime):
-    run = machine.run(machine.build("hangs.cu", runtime), "two_threads", RELEASE, GPUSHIM_HANG=SOON)
+    run = run_blocked(machine, machine.build("hangs.cu", runtime), "two_threads")
     calls = {each["call"]: each["stack"][0]["function"] for each in run.findings}
     assert calls == {
         "cudaStreamSynchronize": "wait_for_first(void*)",
@@ -174,7 +186,7 @@ def test_sync_mode_is_named_when_it_causes_the_hang(machine, program):
 @pytest.mark.any_driver
 @pytest.mark.parametrize("doing", ["captures", "churns", "forks"])
 def test_other_threads_go_on_unharmed_while_a_hang_is_explained(machine, program, doing):
-    run = machine.run(program, f"{doing}_meanwhile", RELEASE, GPUSHIM_HANG=SOON)
+    run = run_blocked(machine, program, f"{doing}_meanwhile")
     assert (run.status, run.stdout, run.diagnoses) == (0, "done\n", ["hang"])
 
 

@@ -31,6 +31,13 @@ SCENARIOS = {
     "own_hang_at_the_end": "in cuStreamSynchronize for",
     "exits_with_calls_queued": "likely for rank 2",
     "killed_after_a_split": "for ncclAllReduce #1, which rank 3 never started",
+    "cannot_connect": "for NCCL, although all ranks made the same calls",
+    "cut_off_by_fewer_steps": "for ncclAllReduce #6, which rank 1 never started",
+    "cut_off_by_a_crash": "rank 3 lost its connection, likely because of rank 2",
+    "cut_off_by_a_kill": "rank 3 lost its connection, likely because of rank 2",
+    "cut_off_by_other_size": "rank 2 called ncclAllReduce #6 with other arguments",
+    "cut_off_in_a_pipeline": "for ncclRecv #1, which rank 0 never answered",
+    "cut_off_and_behind": "likely for rank 3",
 }
 VARYING = [
     *golden.DURATIONS,
@@ -70,6 +77,15 @@ def test_report_names_the_culprit_and_its_fix_works(machine, program, scenario, 
     text = golden.normalize(runs["hung"], machine.folder, VARYING)
     golden.compare(f"ranks_{scenario}", text, request.config.getoption("--update-golden"))
     assert (runs["fixed"].status, runs["fixed"].stderr) == (0, "")
+
+
+@pytest.mark.native
+def test_lost_connection_blames_no_rank_if_most_have_logged_nothing(machine, program):
+    run = machine.gpushim("run", "--", program, "cut_off_and_all_killed")
+    print(run.stderr)
+    assert run.stderr.count("error[") == 1
+    assert "error[library-error]: NCCL has lost its connection to another rank" in run.stderr
+    assert "as rank 0 of 4 it last started ncclAllReduce #6" in run.stderr
 
 
 @pytest.mark.native
@@ -134,7 +150,7 @@ def test_damaged_lines_never_crash_the_report(machine, program):
     logs = machine.side_by_side(
         **{
             name: lambda m, name=name: hung(m, program, name)
-            for name in ("pipeline_sizes", "other_size", "straggler")
+            for name in ("pipeline_sizes", "other_size", "straggler", "cut_off_in_a_pipeline")
         }
     )
     odd = [None, -1, 0, 2, 1e30, "", "\x1b[0m", [], [None, 7, "x"], {}, [{"member": 1}], True]

@@ -55,7 +55,8 @@ def test_arguments_after_nccls_id(machine):
 
 def test_late_error_of_nccl(machine):
     (finding,) = machine.run_unharmed(caller(machine), "late=0", "late=6", "late=6").findings
-    assert finding["summary"] == "ncclCommGetAsyncError failed with ncclRemoteError"
+    assert (finding["call"], finding["code"]) == ("ncclCommGetAsyncError", 6)
+    assert finding["summary"] == "NCCL has lost its connection to another rank"
 
 
 @BINDINGS

@@ -60,6 +60,14 @@ word call_word(const struct call *call, enum meaning meaning) {
     return !value && call_is(call, CALL_PER_THREAD) ? PER_THREAD_STREAM : value;
 }
 
+void call_words_by_meaning(const struct call *call, word words[MEANING_COUNT]) {
+    const struct function_info *function = &api_functions[call->api];
+    const struct member *member = &api_members[function->first];
+    for (const struct member *end = member + function->count; member < end; member++)
+        if (member->meaning)
+            words[member->meaning] = type_widen(&api_types[member->type], *place_of(call, member));
+}
+
 size_t call_width(const struct call *call, enum meaning meaning) {
     const struct member *member = member_of(call, meaning);
     return member ? api_types[member->type].size : 0;

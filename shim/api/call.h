@@ -46,6 +46,7 @@ enum meaning {
     ARG_DATATYPE,
     ARG_OPERATION,
     ARG_RANK, /* a root or a peer */
+    MEANING_COUNT,
 };
 
 enum call_trait {
@@ -111,6 +112,7 @@ enum call_trait {
     CALL_JOINS_ALL, /* it makes every rank of a communicator */
     CALL_DERIVES,   /* one communicator from another */
     CALL_ENDS_COMMUNICATOR,
+    CALL_FREES_COMMUNICATOR,
     CALL_ABORTS,
     CALL_COLLECTIVE,
     CALL_TRANSFERS, /* between two ranks */
@@ -153,6 +155,9 @@ static inline int call_int(const struct call *call, enum meaning meaning) {
 static inline void *call_pointer(const struct call *call, enum meaning meaning) {
     return (void *)call_word(call, meaning);
 }
+
+/* All of the arguments in one pass, each at its meaning. Other places keep their values. */
+void call_words_by_meaning(const struct call *call, word words[MEANING_COUNT]);
 
 /* The size of the argument's type in bytes, or 0. */
 size_t call_width(const struct call *call, enum meaning meaning);

@@ -99,6 +99,8 @@ static void log_whole(struct arena arena, const struct communicator *communicato
     struct value *recent = value_set(line, "recent", value_array(&arena));
     uint64_t started = communicator->started;
     value_set_unsigned(line, "milliseconds", clock_milliseconds() - communicator->changed_at);
+    if (communicator->is_ending)
+        value_set_bool(line, "ended", true);
     for (uint64_t i = started - MIN(started, RECENT_COLLECTIVES); i < started; i++)
         value_append(
             recent,

@@ -1,5 +1,6 @@
 #include "engine/library_failures.h"
 
+#include "engine/communicator_log.h"
 #include "engine/failed_calls.h"
 #include "engine/fates.h"
 #include "engine/investigate.h"
@@ -40,6 +41,9 @@ void library_call_failed(const struct call *call, int status, const void *functi
         this_thread.awaits_work = true;
         return;
     }
+    /* Frameworks end the process soon after these, and other ranks' calls explain them. */
+    if (library == LIBRARY_NCCL && (status == NCCL_REMOTE_ERROR || status == NCCL_INVALID_USAGE))
+        communicator_log_quiet(0);
     conclude(&(struct event){.library = library,
                              .code = status,
                              .library_call = call,

@@ -87,7 +87,7 @@ static void take_slot_back(struct library_route *route) {
 
 static void collect_words(int api, const word *registers, const word *stack, word *words) {
     bool lacks_id = UNIQUE_ID_WORDS > 0 && api_is(api, CALL_TAKES_UNIQUE_ID);
-    for (int i = 0, taken = 0; i < api_word_count(api); i++) {
+    for (int i = 0, taken = 0, count = api_word_count(api); i < count; i++) {
         if (lacks_id && i == UNIQUE_ID_INDEX)
             words[i] = (word)stack;
         else if (taken++ < REGISTER_WORDS)

@@ -70,20 +70,15 @@ static void join_all(const struct call *call, struct origin origin) {
 }
 
 static void add_call(struct communicator *communicator, const struct call *call,
-                     struct origin origin) {
+                     const word *arguments, struct origin origin) {
     bool is_news = communicator->is_logged || !communicator->changes;
-    struct nccl_call made = {call_word(call, ARG_SIZE), origin, NOT_TAKEN, NOT_TAKEN, NOT_TAKEN};
-    if (call_has(call, ARG_SIZE))
-        made.datatype = call_int(call, ARG_DATATYPE);
-    if (call_has(call, ARG_OPERATION))
-        made.operation = call_int(call, ARG_OPERATION);
-    if (call_has(call, ARG_RANK))
-        made.root = call_int(call, ARG_RANK);
+    struct nccl_call made = {arguments[ARG_SIZE], origin, (int)arguments[ARG_DATATYPE],
+                             (int)arguments[ARG_OPERATION], (int)arguments[ARG_RANK]};
     if (call_is(call, CALL_TRANSFERS))
         communicator_add_transfer(communicator, made, call_is(call, CALL_SENDS));
     else
         communicator_add_collective(communicator, made);
-    communicator->stream = queues_stream(call_word(call, ARG_STREAM));
+    communicator->stream = queues_stream(arguments[ARG_STREAM]);
     communicator->context = binding_context;
     if (is_news && !communicator->is_logged)
         communicator_log_busy(communicator);
@@ -105,16 +100,23 @@ static void derive(const struct communicator *parent, const struct call *call,
 }
 
 static void use(const struct call *call, const void *function, struct origin origin) {
-    struct communicator *communicator = communicators_find(call_word(call, ARG_COMMUNICATOR));
+    word arguments[MEANING_COUNT];
+    arguments[ARG_COMMUNICATOR] = arguments[ARG_SIZE] = arguments[ARG_STREAM] = 0;
+    arguments[ARG_DATATYPE] = arguments[ARG_OPERATION] = arguments[ARG_RANK] = (word)NOT_TAKEN;
+    call_words_by_meaning(call, arguments);
+    struct communicator *communicator = communicators_find(arguments[ARG_COMMUNICATOR]);
     if (!communicator)
         return;
     if (call_is(call, CALL_COLLECTIVE) || call_is(call, CALL_TRANSFERS)) {
         ask_for_member(communicator, function);
-        add_call(communicator, call, origin);
+        add_call(communicator, call, arguments, origin);
     }
     if (call_is(call, CALL_DERIVES))
         derive(communicator, call, origin);
-    communicator->is_ending |= call_is(call, CALL_ENDS_COMMUNICATOR);
+    if (call_is(call, CALL_ENDS_COMMUNICATOR) && !communicator->is_ending) {
+        communicator->is_ending = true;
+        communicator->is_logged = false;
+    }
 }
 
 struct origin nccl_call_begins(const struct call *call, const void *function) {
@@ -161,7 +163,7 @@ void nccl_call_returned(const struct call *call, const void *function, int statu
     communicators_lock();
     struct communicator *ended =
         may_give_handle ? NULL : communicators_find(call_word(call, ARG_COMMUNICATOR));
-    if (ended && ended->is_ending)
+    if (ended && ended->is_ending && call_is(call, CALL_FREES_COMMUNICATOR))
         communicators_remove(ended);
     if (may_give_handle && (!status || status == NCCL_IN_PROGRESS))
         take_handles();

@@ -2,6 +2,7 @@
 1 goes wrong. PyTorch's own watchdog ends the job after 15 seconds."""
 
 import os
+import signal
 import sys
 import time
 from datetime import timedelta
@@ -28,6 +29,8 @@ for step in range(6):
         time.sleep(40)
     if step == 4 and scenario == "fewer_steps":
         break
+    if step == 4 and scenario == "is_killed":
+        os.kill(os.getpid(), signal.SIGKILL)
     loss = model(torch.randn(32, 256, device="cuda")).square().mean()
     loss.backward()  # backward
     optimizer.step()

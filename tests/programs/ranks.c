@@ -22,6 +22,7 @@ int ncclCommInitRank(void **made, int size, unique_id id, int rank);
 int ncclCommSplit(void *parent, int color, int key, void **made, void *config);
 int ncclCommDestroy(void *communicator);
 int ncclCommAbort(void *communicator);
+int ncclCommGetAsyncError(void *communicator, int *error);
 int ncclAllReduce(const void *from, void *to, size_t count, int type, int operation,
                   void *communicator, CUstream stream);
 int ncclBroadcast(const void *from, void *to, size_t count, int type, int root, void *communicator,
@@ -301,6 +302,87 @@ static void killed_after_a_split(void) {
     finish_step();
 }
 
+static void cannot_connect(void) {
+    if (!fixed())
+        setenv("SIM_NO_NETWORK", "1", 1);
+    train_a_while();
+}
+
+/* In the rest, a rank watches for NCCL's errors as a framework does, and gives up at the first. */
+static void finish_step_or_give_up(void) {
+    int error = 0;
+    for (; cuStreamQuery(stream) == CUDA_ERROR_NOT_READY; usleep(10000)) {
+        CHECK(ncclCommGetAsyncError(world, &error));
+        if (error && !fixed())
+            exit(1);
+    }
+}
+
+static void cut_off_by_fewer_steps(void) {
+    train_a_while();
+    if (is_odd_one(1))
+        exit(0);
+    reduce_gradients(world, 65536);
+    finish_step_or_give_up();
+}
+
+static void cut_off_by_a_crash(void) {
+    train_a_while();
+    if (is_odd_one(2))
+        spin();
+    reduce_gradients(world, 65536);
+    if (is_odd_one(2))
+        _exit(1);
+    finish_step_or_give_up();
+}
+
+static void cut_off_by_a_kill(void) {
+    train_a_while();
+    if (is_odd_one(2))
+        raise(SIGKILL);
+    reduce_gradients(world, 65536);
+    finish_step_or_give_up();
+}
+
+static void cut_off_by_other_size(void) {
+    train_a_while();
+    reduce_gradients(world, is_odd_one(2) ? 1000 : 1024);
+    if (is_odd_one(2))
+        exit(0);
+    finish_step_or_give_up();
+}
+
+static void cut_off_in_a_pipeline(void) {
+    train_a_while();
+    if (rank == 1)
+        CHECK(ncclRecv(NULL, 16, FLOAT32, 0, world, stream));
+    if (rank == 0 && fixed())
+        CHECK(ncclSend(NULL, 16, FLOAT32, 1, world, stream));
+    finish_step_or_give_up();
+    if (rank > 1 && !fixed())
+        sleep(1);
+}
+
+/* Rank 0 gives up one call behind ranks 1 and 2, which then hang. */
+static void cut_off_and_behind(void) {
+    train_a_while();
+    if (is_odd_one(3))
+        raise(SIGKILL);
+    reduce_gradients(world, 1);
+    if (rank == 0)
+        finish_step_or_give_up();
+    last_step();
+}
+
+/* Only rank 0 has the time to log anything. */
+static void cut_off_and_all_killed(void) {
+    train_a_while();
+    if (rank > 0 && !fixed())
+        raise(SIGKILL);
+    reduce_gradients(world, 1);
+    finish_step_or_give_up();
+}
+
 /* Returns in each rank. */
 static void launch_ranks(void) {
     pid_t ranks[RANKS];
@@ -355,7 +437,15 @@ int main(int argc, char **argv) {
                                                 SCENARIO(early_receive),
                                                 SCENARIO(own_hang_at_the_end),
                                                 SCENARIO(exits_with_calls_queued),
-                                                SCENARIO(killed_after_a_split)};
+                                                SCENARIO(killed_after_a_split),
+                                                SCENARIO(cannot_connect),
+                                                SCENARIO(cut_off_by_fewer_steps),
+                                                SCENARIO(cut_off_by_a_crash),
+                                                SCENARIO(cut_off_by_a_kill),
+                                                SCENARIO(cut_off_by_other_size),
+                                                SCENARIO(cut_off_in_a_pipeline),
+                                                SCENARIO(cut_off_and_behind),
+                                                SCENARIO(cut_off_and_all_killed)};
     launch_ranks();
     RUN_SCENARIO(scenarios, argc, argv);
 }

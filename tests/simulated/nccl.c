@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/base.h"
@@ -22,6 +23,7 @@ struct communicator {
     char name[64];
     int rank, size, collectives;
     int transfers[2][8]; /* sent to each peer, and received */
+    int connection;      /* a file that it keeps locked, as a real rank keeps its sockets open */
     volatile bool is_aborted;
 };
 
@@ -73,11 +75,36 @@ static int launch(struct meeting *meeting, void *stream) {
     return cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, stream, (void *[]){&meeting}, NULL) != 0;
 }
 
+static int open_connection(const struct communicator *communicator, int rank) {
+    char name[96];
+    snprintf(name, sizeof name, "nccl-%s-rank-%d", communicator->name, rank);
+    return open(name, O_RDONLY | O_CREAT, 0600);
+}
+
+static const char *last_error = "";
+
+const char *ncclGetLastError(struct communicator *communicator) {
+    return last_error;
+}
+
+/* As between hosts, a rank notices that the one before it in the ring has gone. */
+int ncclCommGetAsyncError(struct communicator *c, int *error) {
+    int neighbour = open_connection(c, (c->rank + c->size - 1) % c->size);
+    *error = flock(neighbour, LOCK_SH | LOCK_NB) ? 0 : 6;
+    close(neighbour);
+    if (*error)
+        last_error = "socketProgress: Connection closed by remote peer localhost<40000>";
+    return 0;
+}
+
 int ncclCommInitRank(struct communicator **made, int size, struct unique_id id, int rank) {
     *made = calloc(1, sizeof **made);
     **made = (struct communicator){.rank = rank, .size = size};
     snprintf((*made)->name, sizeof(*made)->name, "%.20s", id.name);
-    attend(meeting_for(*made, size, "init", 0, 0));
+    (*made)->connection = open_connection(*made, rank);
+    flock((*made)->connection, LOCK_EX);
+    /* With SIM_NO_NETWORK it never ends, as when the ranks cannot reach each other. */
+    attend(meeting_for(*made, size + (getenv("SIM_NO_NETWORK") != NULL), "init", 0, 0));
     return 0;
 }
 
@@ -86,7 +113,7 @@ int ncclCommSplit(struct communicator *parent, int color, int key, struct commun
                   void *config) {
     attend(meeting_for(parent, parent->size, "split", ++parent->collectives, 0));
     *made = calloc(1, sizeof **made);
-    **made = (struct communicator){.rank = parent->rank % 2, .size = 2};
+    **made = (struct communicator){.rank = parent->rank % 2, .size = 2, .connection = -1};
     snprintf((*made)->name, sizeof(*made)->name, "%.20s.%d.%d", parent->name, parent->collectives,
              color);
     return 0;
@@ -104,6 +131,7 @@ int ncclCommCount(const struct communicator *communicator, int *size) {
 
 /* A real one may wait for the other ranks on its host. */
 int ncclCommDestroy(struct communicator *communicator) {
+    flock(communicator->connection, LOCK_UN);
     attend(meeting_for(communicator, communicator->size, "destroy", 0, 0));
     return 0;
 }

@@ -87,7 +87,7 @@ static const char *what_it_waits_for(struct finding *finding, const struct block
     const struct awaited_work *first = facts->awaited.work;
     switch (rule) {
     case IN_NCCL:
-        return api_is(call->api, CALL_JOINS) ? "the other ranks to join" : "NCCL";
+        return api_is(call->api, CALL_JOINS) ? "NCCL to connect all ranks" : "NCCL";
     case BLOCKING_LAUNCH:
         return format(arena, "its own %s, since %s is set",
                       finding->kernel ? kernel_text(arena, finding->kernel) : "kernel",
@@ -189,6 +189,9 @@ static void note_circumstances(struct finding *finding, const struct blocked_cal
     else if (rule == NOTHING_UNFINISHED && api_is(call->api, CALL_LOADS_CODE))
         finding_note(finding, "note",
                      "it loads GPU code, and may be compiling PTX, which can take minutes");
+    else if (rule == NOTHING_UNFINISHED && api_is(call->api, CALL_CREATES_CONTEXT))
+        finding_note(finding, "note",
+                     "it is making the context, which takes longer while other processes do so");
     else if (rule == NOTHING_UNFINISHED)
         finding_note(finding, "note",
                      "no launch that it waits for is unfinished; copies are not recorded");

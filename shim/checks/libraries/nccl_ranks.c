@@ -5,7 +5,6 @@
 
 enum {
     INVALID_ARGUMENT = 4,
-    INVALID_USAGE = 5,
 };
 
 struct facts {
@@ -18,7 +17,7 @@ struct facts {
 static void gather(struct inquiry *inquiry, struct facts *facts) {
     const struct gpu *gpus;
     const char *message = inquiry->event->message;
-    facts->shares_gpu = inquiry->code == INVALID_USAGE &&
+    facts->shares_gpu = inquiry->code == NCCL_INVALID_USAGE &&
                         (contains(message, "Duplicate GPU") || contains(message, "same GPU"));
     facts->local_rank = process_local_rank();
     facts->gpu_count = driver_gpus(&gpus);
@@ -43,4 +42,4 @@ static void state_rules(const struct facts *facts, struct broken_rules *broken) 
 }
 
 ARGUMENT_CHECK_WITH(describe_library_rules, nccl_ranks, .diagnosis = DIAGNOSIS_LIBRARY_ERROR,
-                    .library = LIBRARY_NCCL, .codes = {INVALID_ARGUMENT, INVALID_USAGE});
+                    .library = LIBRARY_NCCL, .codes = {INVALID_ARGUMENT, NCCL_INVALID_USAGE});

@@ -9,6 +9,7 @@
 
 enum {
     MOST_STALLS_SHOWN = 8,
+    LONGEST_REASON = 200,
 };
 
 static void set_text(json_t *line, const char *key, const char *text) {
@@ -98,6 +99,7 @@ static void add_finding_of_ranks(struct summary *summary, const struct finding *
     for (const struct row *row = page.rows.first; row; row = row->next)
         json_array_append_new(rows, row_of(row->label, row->text));
     json_object_set_new(line, "rows", rows);
+    set_text(line, "diagnosis", diagnosis_id(DIAGNOSIS_HANG));
     set_text(line, "summary", finding->summary);
     set_text(line, "cause", finding->summary);
     json_object_set_new(line, "time_us", json_real(AFTER_ALL_OTHERS));
@@ -169,6 +171,23 @@ static size_t choose_stalls(const struct stalls *stalls, const struct stall **ch
     return count;
 }
 
+/* The errors of NCCL that a stall has caused become one row of its finding. */
+static void add_stall(struct summary *summary, const struct stall *stall, struct finding *finding) {
+    const struct disconnection *error =
+        stall->culprits.count ? disconnections_explain(summary, stall) : NULL;
+    const char *since = date_text(finding->arena, stall->wait->since);
+    if (error)
+        finding_note(finding, "error", "NCCL returned %s", error->as_wait.error);
+    /* Its first sentence; the rest is general advice. */
+    const char *end = error && error->reason ? strstr(error->reason, ". ") : NULL;
+    if (error && error->reason)
+        finding_note(finding, "", "  %.*s", end ? (int)(end - error->reason) : LONGEST_REASON,
+                     error->reason);
+    if (since)
+        finding_note(finding, "since", "%s", since);
+    add_finding_of_ranks(summary, finding, stall->wait);
+}
+
 static void add_stalls(struct summary *summary) {
     struct stalls stalls = stalls_find(summary);
     const struct stall *chosen[MOST_STALLS_SHOWN];
@@ -184,18 +203,28 @@ static void add_stalls(struct summary *summary) {
         if (!i && followers.count)
             finding_note(&finding, "others", "%s only wait%s as well, in other calls",
                          ranks_text(&scratch, &followers), followers.count == 1 ? "s" : "");
-        const char *since = date_text(&scratch, chosen[i]->wait->since);
-        if (since)
-            finding_note(&finding, "since", "%s", since);
-        add_finding_of_ranks(summary, &finding, chosen[i]->wait);
+        add_stall(summary, chosen[i], &finding);
     }
     table_free(&followers);
     stalls_free(&stalls);
 }
 
+static void add_disconnections(struct summary *summary) {
+    struct stall stall;
+    for (int i = 0; i < MOST_STALLS_SHOWN && disconnections_trace_next(summary, &stall); i++) {
+        struct arena scratch = *command_arena;
+        struct finding finding = finding_new(&scratch, DIAGNOSIS_HANG);
+        describe_stall(&finding, summary, &stall);
+        add_stall(summary, &stall, &finding);
+        free(stall.waiters.all), free(stall.culprits.all);
+    }
+}
+
 void hangs_conclude(struct summary *summary, bool job_succeeded) {
     waits_settle(summary, job_succeeded);
+    disconnections_sort(&summary->disconnections);
     add_stalls(summary);
+    add_disconnections(summary);
     for (size_t i = 0; i < summary->waits.count; i++)
         if (summary->waits.all[i].state && !summary->waits.all[i].is_explained)
             add_own_finding(summary, &summary->waits.all[i]);

@@ -99,6 +99,7 @@ void members_add_line(struct summary *summary, const json_t *line, uint64_t proc
                                  .from = number_of(line, "time_us", 0) -
                                          1000 * number_of(line, "milliseconds", 0),
                                  .started = count_of(line, "started", INT64_MAX)};
+    state.ended_at = is_set(line, "ended") ? number_of(line, "time_us", 0) : 0;
     state.order = 2 * count_of(line, "changes", INT64_MAX) + state.is_exact;
     member->process = process;
     member->pid = (int)count_of(line, "pid", INT_MAX);
@@ -106,6 +107,12 @@ void members_add_line(struct summary *summary, const json_t *line, uint64_t proc
     member->host = summary_intern(summary, string_of(line, "host"));
     read_calls(summary, line, &state);
     keep_state(member, state);
+}
+
+const struct logged_communicator *communicator_with_id(const struct logged_communicators *known,
+                                                       const char *id) {
+    uint64_t index = table_get(&known->by_id, (uintptr_t)id);
+    return index ? &known->all[index - 1] : NULL;
 }
 
 const struct logged_member *member_numbered(const struct logged_communicator *communicator,

@@ -21,8 +21,9 @@ struct logged_peer {
 
 struct member_state {
     uint64_t order;
-    double from;   /* microseconds */
-    bool is_exact; /* else the rank was busy, and had started at least so many */
+    double from;     /* microseconds */
+    bool is_exact;   /* else the rank was busy, and had started at least so many */
+    double ended_at; /* when the rank began to end the communicator, or 0 */
     uint64_t started;
     size_t recent_count, peer_count;
     struct logged_call *calls;
@@ -58,7 +59,9 @@ struct summary;
 
 void members_add_line(struct summary *summary, const json_t *line, uint64_t process, int rank);
 
-/* NULL if no log has it. */
+/* Each gives NULL if no log has it. `id` is interned. */
+const struct logged_communicator *communicator_with_id(const struct logged_communicators *known,
+                                                       const char *id);
 const struct logged_member *member_numbered(const struct logged_communicator *communicator,
                                             int number);
 

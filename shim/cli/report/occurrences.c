@@ -25,6 +25,8 @@ static enum weight weight_of_raised(const struct occurrence *raised, enum ending
 
 enum weight occurrence_weight(const struct occurrence *occurrence, enum ending process,
                               enum ending test) {
+    if (occurrence->is_explained)
+        return WEIGHT_NONE;
     if (occurrence->is_held)
         return weight_of_held(occurrence, process, test);
     if (occurrence->is_warning)

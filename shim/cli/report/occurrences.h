@@ -22,6 +22,7 @@ struct occurrence {
     json_t *finding; /* kept for only some */
     enum fate fate;
     bool is_held, is_raised, is_tools, is_warning;
+    bool is_explained; /* by a finding about several ranks, which stands in for it */
 };
 
 enum weight {

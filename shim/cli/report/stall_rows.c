@@ -22,6 +22,8 @@ const char *wait_text(struct arena *arena, const struct logged_wait *wait, size_
         return format(arena, "waited at least %s", time);
     case WAIT_FAILED:
         return format(arena, "failed after waiting %s", time);
+    case WAIT_DISCONNECTED:
+        return "lost its connection, waiting";
     case WAIT_GIVEN_UP:
         return format(arena, "gave up after waiting %s", time);
     default:
@@ -92,6 +94,9 @@ static struct account account_of_waiter(struct telling telling, const struct par
     struct arena *arena = telling.arena;
     const struct stall *stall = telling.stall;
     const char *blocked = format(arena, "in %s", blocked_text(arena, party->wait, false));
+    if (party->wait->state == WAIT_DISCONNECTED && stall->number)
+        return (struct account){
+            format(arena, "started %s", call_text(arena, party->call, stall->number)), NULL};
     if (stall->kind == STALL_UNJOINED || !stall->number)
         return (struct account){blocked, NULL};
     return (struct account){blocked,
@@ -101,14 +106,21 @@ static struct account account_of_waiter(struct telling telling, const struct par
 }
 
 static bool went_on_later(const struct party *party) {
-    return party->state && party->state != &party->member->states[party->member->state_count - 1];
+    return party->state &&
+           party->state->order != party->member->states[party->member->state_count - 1].order;
+}
+
+static bool had_ended_communicator(struct telling telling, const struct party *party) {
+    return party->state && party->state->ended_at > 0 &&
+           party->state->ended_at <= telling.stall->wait->last_seen;
 }
 
 /* A rank that ended after the others had been blocked may have been ended along with them. */
 static enum ending ending_before_wait(struct telling telling, const struct party *party) {
     uint64_t process = party->member->process;
     double time = (double)table_get(&telling.summary->exit_times, process);
-    return time > 0 && time <= telling.stall->wait->last_seen && !went_on_later(party)
+    bool had_exited = time > 0 && time <= telling.stall->wait->last_seen;
+    return (had_exited || had_ended_communicator(telling, party)) && !went_on_later(party)
                ? (enum ending)table_get(&telling.summary->process_endings, process)
                : ENDING_UNKNOWN;
 }
@@ -121,6 +133,8 @@ static const char *whereabouts(struct telling telling, const struct party *party
     if (ending)
         return ending == ENDING_WELL ? "its process has exited with status 0"
                                      : "its process has ended with an error";
+    if (had_ended_communicator(telling, party))
+        return "it had ended this communicator";
     if (went_on_later(party))
         return "not blocked in CUDA, and it went on later";
     return "not blocked in CUDA: it was at work or waiting on the host, or had been killed";
@@ -137,7 +151,7 @@ static struct account account_of_culprit(struct telling telling, const struct pa
     struct arena *arena = telling.arena;
     if (!party->state || !party->state->is_exact)
         return (struct account){"still making calls when its log was last written",
-                                "it has been killed suddenly, or it runs on without the others"};
+                                "it has been killed or stopped, or it runs on without the others"};
     const char *last =
         telling.stall->is_transfer
             ? party->call ? format(arena, "its last call for that peer was %s%s%s",
@@ -230,7 +244,8 @@ static void describe_mismatch(struct finding *finding, struct telling telling) {
                          usual->name);
     add_accounts(finding, telling, "calls", stall->waiters, account_of_caller);
     add_accounts(finding, telling, "", stall->culprits, account_of_caller);
-    finding_note(finding, "wait", "a rank %s", wait_text(arena, stall->wait, 1));
+    if (stall->wait->state != WAIT_DISCONNECTED)
+        finding_note(finding, "wait", "a rank %s", wait_text(arena, stall->wait, 1));
     if (stall->is_transfer || (usual->name == odd->name && usual->where == odd->where))
         finding_fix(finding, "pass the same size and arguments on every rank: pad the data, or "
                              "exchange its size first");
@@ -261,6 +276,8 @@ static void fix_missing(struct finding *finding, struct telling telling) {
     else if (ending)
         finding_fix(finding, "mend the error of %s, in its own output; the others only wait for it",
                     names);
+    else if (had_ended_communicator(telling, culprit))
+        finding_fix(finding, "see why %s ends the communicator before the others are done", names);
     else if (has_started)
         finding_fix(finding,
                     "see whether %s still lives, and what comes before this call in its stream",
@@ -330,8 +347,12 @@ void describe_stall(struct finding *finding, const struct summary *summary,
         describe_mismatch(finding, telling);
         return;
     }
-    finding_headline(finding, "%s %s for %s", names_of(arena, stall->waiters),
-                     wait_text(arena, stall->wait, stall->waiters.count), cause_text(telling));
+    if (stall->wait->state == WAIT_DISCONNECTED && stall->kind != STALL_MISSING)
+        finding_headline(finding, "%s lost its connection, likely because of %s",
+                         names_of(arena, stall->waiters), names_of(arena, stall->culprits));
+    else
+        finding_headline(finding, "%s %s for %s", names_of(arena, stall->waiters),
+                         wait_text(arena, stall->wait, stall->waiters.count), cause_text(telling));
     add_accounts(finding, telling, "waiting", stall->waiters, account_of_waiter);
     add_accounts(finding, telling, stall->kind == STALL_MISSING ? "missing" : "likely",
                  stall->culprits, account_of_culprit);
@@ -344,9 +365,11 @@ void describe_stall(struct finding *finding, const struct summary *summary,
 void describe_deadlock(struct finding *finding, const struct stalls *stalls) {
     struct arena *arena = finding->arena;
     int shown = 0;
+    bool are_transfers = true;
     for (const struct stall *stall = stalls->all; stall < stalls->all + stalls->count; stall++) {
         if (stall->kind != STALL_CHAIN || shown++ >= MOST_GROUPS)
             continue;
+        are_transfers &= stall->is_transfer;
         if (shown == 1)
             finding_headline(finding, "ranks %s for each other, in different calls to NCCL",
                              wait_text(arena, stall->wait, 2));
@@ -356,7 +379,7 @@ void describe_deadlock(struct finding *finding, const struct stalls *stalls) {
     }
     if (shown > MOST_GROUPS)
         finding_note(finding, "", "and %d more such waits", shown - MOST_GROUPS);
-    finding_fix(
-        finding,
-        "make these calls in the same order on every rank, or start them together in one group");
+    finding_fix(finding, "%s, or start them together in one group",
+                are_transfers ? "have one side send while the other receives"
+                              : "make these calls in the same order on every rank");
 }

@@ -1,12 +1,8 @@
 #include "cli/report/stalls.h"
 
+#include "api/call.h"
 #include "cli/common/commands.h"
 #include "cli/report/culprits.h"
-
-/* No rank's log has more than 256. */
-#define MOST_COMPARED 1024
-/* A rank that still calls NCCL this many microseconds after giving up a wait has got over it. */
-#define TIME_TO_SHUT_DOWN 10e6
 
 struct search {
     struct summary *summary;
@@ -19,11 +15,6 @@ struct search {
     double time;
     struct parties parties;
 };
-
-static void add_party(struct parties *parties, struct party party) {
-    parties->all = grow(parties->all, parties->count, sizeof party);
-    parties->all[parties->count++] = party;
-}
 
 static void index_last_calls(struct search *search,
                              const struct logged_communicator *communicator) {
@@ -73,10 +64,6 @@ static bool involves(const struct search *search, const struct logged_wait *wait
     return wait && wait_involves(&search->summary->waits, wait, search->communicator->id);
 }
 
-static bool is_exact(const struct party *party) {
-    return party->state && party->state->is_exact;
-}
-
 /* The last moment at which the waiting ranks were all still blocked. False if none waits. */
 static bool look_at(struct search *search, const struct logged_communicator *communicator) {
     const struct logged_wait *chosen = NULL;
@@ -101,8 +88,10 @@ static bool look_at(struct search *search, const struct logged_communicator *com
                            (is_over(search, party.wait) && party.wait->until < search->time)))
             party.wait = NULL;
         party.waits_here = party.state && involves(search, party.wait);
+        party.is_disconnected =
+            was_disconnected(&search->summary->disconnections, &party, search->time);
         party.call = party.state ? state_collective(party.state, party.state->started) : NULL;
-        add_party(&search->parties, party);
+        parties_add(&search->parties, party);
     }
     return chosen;
 }
@@ -124,45 +113,17 @@ static void keep(struct search *search, struct stall stall) {
     search->stalls.all[search->stalls.count++] = stall;
 }
 
-static struct party with_call(struct party party, const struct logged_call *call) {
-    party.call = call;
-    return party;
-}
-
-/* NULL if the ranks that have started this collective agree. */
-static const char *commonest_of_several(const struct search *search, uint64_t number) {
-    struct table votes = {0};
-    const char *commonest = NULL;
-    uint64_t most = 0;
-    EACH_PARTY(party, search->parties) {
-        const struct logged_call *call = state_collective(party->state, number);
-        uint64_t count =
-            call && call->signature ? ++*table_at(&votes, (uintptr_t)call->signature) : 0;
-        commonest = count > most ? call->signature : commonest;
-        most = MAX(most, count);
-    }
-    commonest = votes.count > 1 ? commonest : NULL;
-    table_free(&votes);
-    return commonest;
-}
-
 static bool find_mismatch(struct search *search, uint64_t furthest) {
-    for (uint64_t number = furthest - MIN(furthest, MOST_COMPARED) + 1; number <= furthest;
-         number++) {
-        const char *commonest = commonest_of_several(search, number);
-        struct stall stall = {STALL_MISMATCH, .number = number};
-        if (!commonest)
-            continue;
-        EACH_PARTY(party, search->parties) {
-            const struct logged_call *call = state_collective(party->state, number);
-            if (call)
-                add_party(call->signature == commonest ? &stall.waiters : &stall.culprits,
-                          with_call(*party, call));
-        }
+    struct stall stall = {STALL_MISMATCH};
+    stall.number =
+        parties_first_difference(search->parties, furthest, &stall.waiters, &stall.culprits);
+    if (stall.number)
         keep(search, stall);
-        return true;
-    }
-    return false;
+    return stall.number;
+}
+
+static bool can_be_blamed_for_lagging(const struct party *party) {
+    return party_is_exact(party) && !party->is_disconnected;
 }
 
 static void compare_collectives(struct search *search) {
@@ -170,16 +131,17 @@ static void compare_collectives(struct search *search) {
     uint64_t least = UINT64_MAX;
     EACH_PARTY(party, search->parties) {
         furthest = party->waits_here ? MAX(furthest, party->state->started) : furthest;
-        least = is_exact(party) ? MIN(least, party->state->started) : least;
+        least = can_be_blamed_for_lagging(party) ? MIN(least, party->state->started) : least;
     }
     if (find_mismatch(search, furthest) || least >= furthest)
         return;
     struct stall stall = {STALL_MISSING, .number = least + 1};
     EACH_PARTY(party, search->parties) {
-        if (is_exact(party) && party->state->started == least)
-            add_party(&stall.culprits, *party);
+        if (can_be_blamed_for_lagging(party) && party->state->started == least)
+            parties_add(&stall.culprits, *party);
         else if (party->waits_here && party->state->started > least)
-            add_party(&stall.waiters, with_call(*party, state_collective(party->state, least + 1)));
+            parties_add(&stall.waiters,
+                        with_call(*party, state_collective(party->state, least + 1)));
     }
     keep(search, stall);
 }
@@ -189,7 +151,7 @@ static void compare_with_peer(struct search *search, const struct party *party,
     const struct logged_member *member = member_numbered(search->communicator, own->member);
     const struct party *other =
         member ? &search->parties.all[member - search->communicator->members] : NULL;
-    if (!other || !is_exact(other))
+    if (!other || !can_be_blamed_for_lagging(other))
         return;
     struct logged_peer theirs = state_peer(other->state, party->member->number);
     uint64_t made = as_sender ? own->sends : own->receives;
@@ -201,8 +163,8 @@ static void compare_with_peer(struct search *search, const struct party *party,
         return;
     struct stall stall = {differs ? STALL_MISMATCH : STALL_MISSING, .number = made,
                           .is_transfer = true};
-    add_party(&stall.waiters, with_call(*party, call));
-    add_party(&stall.culprits, with_call(*other, answer));
+    parties_add(&stall.waiters, with_call(*party, call));
+    parties_add(&stall.culprits, with_call(*other, answer));
     keep(search, stall);
 }
 
@@ -234,14 +196,16 @@ static void say_what_is_known(struct search *search) {
     bool any_waits_only_for_nccl = false;
     bool has_others = false;
     bool others_have_finished = true;
+    bool all_are_joining = true;
     EACH_PARTY(party, search->parties) {
         is_used |= party->state && (party->state->started || party->state->peer_count);
-        is_whole &= is_exact(party) || waits_for_nccl(party);
+        is_whole &= party_is_exact(party) || waits_for_nccl(party);
         any_waits_only_for_nccl |= waits_for_nccl(party) && party->wait->nccl == NCCL_ALL;
         others_have_finished &= party->wait || has_ended_well(search, party);
         has_others |= !party->wait;
+        all_are_joining &= party->wait && api_is(party->wait->api, CALL_JOINS);
     }
-    if (is_whole && !is_used)
+    if (is_whole && !is_used && !all_are_joining)
         return;
     /* Their calls are likely over, so what remains is the waiting ranks' own kernels. */
     if (is_whole && has_others && others_have_finished && !any_waits_only_for_nccl)
@@ -251,9 +215,9 @@ static void say_what_is_known(struct search *search) {
         bool only_waits = waits_for_nccl(party) &&
                           (party->wait->nccl == NCCL_ALL || !any_waits_only_for_nccl || !is_whole);
         if (only_waits && party->waits_here && !table_get(&search->ahead, party->member->process))
-            add_party(&stall.waiters, *party);
-        else if (!only_waits && (is_whole || !is_exact(party)))
-            add_party(&stall.culprits, *party);
+            parties_add(&stall.waiters, *party);
+        else if (!only_waits && !party->is_disconnected && (is_whole || !party_is_exact(party)))
+            parties_add(&stall.culprits, *party);
     }
     stall.number = stall.waiters.count ? stall.waiters.all->state->started : 0;
     keep(search, stall);

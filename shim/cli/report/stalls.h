@@ -2,6 +2,7 @@
  * waiting ones were blocked. A rank is blamed only on the evidence of its own log. */
 #pragma once
 
+#include "cli/report/parties.h"
 #include "cli/report/summary.h"
 
 enum stall_kind {
@@ -13,23 +14,6 @@ enum stall_kind {
     STALL_UNACCOUNTED, /* the culprits' logs do not say how far they got, or there are none */
     STALL_ALL_STARTED, /* the culprits, if any, are blocked by something else, or not at all */
 };
-
-struct party {
-    const struct logged_member *member;
-    const struct member_state *state; /* may be NULL */
-    struct logged_wait *wait;         /* its process's; may be NULL */
-    const struct logged_call *call;   /* the one in question, or else its last; may be NULL */
-    bool waits_here;                  /* for work that can include this communicator's */
-};
-
-struct parties {
-    size_t count;
-    struct party *all;
-};
-
-#define EACH_PARTY(party, parties)                                                                 \
-    for (struct party * (party) = (parties).all;                                                   \
-         (party) && (party) < (parties).all + (parties).count; (party)++)
 
 struct stall {
     enum stall_kind kind;

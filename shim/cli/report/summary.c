@@ -136,6 +136,8 @@ static void add_finding(struct summary *summary, struct cause *cause, json_t *li
     if (occurrence->finding ? !occurrence->is_tools : cause->kept_findings++ < MOST_KEPT_FINDINGS)
         keep_line(&occurrence->finding, line);
     cause->count += !occurrence->is_held && !is_set(line, "renewed");
+    if (string_of(line, "communicator") && !occurrence->is_held)
+        disconnections_add(summary, line, (size_t)(occurrence - summary->occurrences));
 }
 
 static void set_fate(struct summary *summary, struct cause *cause, const json_t *line, int rank,

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "cli/common/table.h"
+#include "cli/report/disconnections.h"
 #include "cli/report/members.h"
 #include "cli/report/occurrences.h"
 #include "cli/report/waits.h"
@@ -57,6 +58,7 @@ struct summary {
     struct table process_endings, test_endings;
     struct table exit_times; /* by process, in microseconds */
     struct waits waits;
+    struct disconnections disconnections;
     struct logged_communicators communicators;
     struct table private_names; /* hashes of hosts, users and home folders, to their stand-ins */
     struct table host_numbers;

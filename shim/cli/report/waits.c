@@ -40,19 +40,26 @@ bool wait_involves(const struct waits *waits, const struct logged_wait *wait,
     return wait->nccl && table_get(&waits->communicators, pair_of(wait->finding, communicator));
 }
 
-void waits_add_finding(struct summary *summary, const json_t *line, uint64_t process) {
+const char *waits_kept_finding(struct summary *summary, const json_t *line) {
     static const char keys[][16] = {"host",      "pid",     "rank",         "test",  "command",
                                     "call",      "rows",    "diagnosis",    "cause", "summary",
                                     "waits_for", "blocked", "communicators"};
-    struct waiting_thread *thread = thread_of(&summary->waits, line, process);
     json_t *kept = must(json_object());
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         json_object_set(kept, keys[i], json_object_get(line, keys[i]));
     char *text = must(json_dumps(kept, JSON_COMPACT));
+    const char *interned = summary_intern(summary, text);
+    free(text);
+    json_decref(kept);
+    return interned;
+}
+
+void waits_add_finding(struct summary *summary, const json_t *line, uint64_t process) {
+    struct waiting_thread *thread = thread_of(&summary->waits, line, process);
     const char *nccl = string_of(line, "nccl");
     const char *call = string_of(line, "call");
     const json_t *ids = json_object_get(line, "communicators");
-    thread->finding = summary_intern(summary, text);
+    thread->finding = waits_kept_finding(summary, line);
     thread->nccl = equals(nccl, "all") ? NCCL_ALL : equals(nccl, "some") ? NCCL_SOME : NCCL_NONE;
     thread->was_reported = !is_set(line, "held");
     thread->api = api_find_in_libraries(call ? call : "");
@@ -60,8 +67,6 @@ void waits_add_finding(struct summary *summary, const json_t *line, uint64_t pro
         table_add(&summary->waits.communicators,
                   pair_of(thread->finding,
                           summary_intern(summary, json_string_value(json_array_get(ids, i)))));
-    free(text);
-    json_decref(kept);
 }
 
 static struct logged_wait *open_wait(struct waits *waits, struct waiting_thread *thread) {
@@ -79,7 +84,7 @@ static struct logged_wait *open_wait(struct waits *waits, struct waiting_thread 
     return wait;
 }
 
-static const char *error_of(struct summary *summary, const json_t *line) {
+const char *waits_error_text(struct summary *summary, const json_t *line) {
     struct arena scratch = *command_arena;
     int code = (int)count_of(line, "code", INT_MAX);
     bool is_nccls = equals(string_of(line, "code_of"), library_id(LIBRARY_NCCL));
@@ -104,7 +109,7 @@ void waits_add_line(struct summary *summary, const json_t *line, uint64_t proces
         wait->until = wait->last_seen = time;
     } else if (wait && wait->state == WAIT_OPEN) {
         wait->until = time;
-        wait->error = equals(state, "failed") ? error_of(summary, line) : NULL;
+        wait->error = equals(state, "failed") ? waits_error_text(summary, line) : NULL;
         wait->state = wait->error                  ? WAIT_FAILED
                       : !equals(state, "returned") ? WAIT_GIVEN_UP
                       : wait->was_reported         ? WAIT_RETURNED

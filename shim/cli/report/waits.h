@@ -6,12 +6,16 @@
 
 #include "cli/common/table.h"
 
+/* A rank that still calls NCCL this many microseconds after giving up a wait has got over it. */
+#define TIME_TO_SHUT_DOWN 10e6
+
 enum wait_state {
     WAIT_FORGOTTEN, /* it was only slow */
     WAIT_RETURNED,  /* but GPUSHIM_HANG had reported it */
     WAIT_GIVEN_UP,  /* by a jump, or by aborting a communicator */
     WAIT_FAILED,
-    WAIT_OPEN, /* until waits_settle says which of the next three it is */
+    WAIT_DISCONNECTED, /* no call was blocked: see disconnections.h */
+    WAIT_OPEN,         /* until waits_settle says which of the next three it is */
     WAIT_LOG_ENDS,
     WAIT_DIED,
     WAIT_LIVING,
@@ -59,6 +63,11 @@ void waits_settle(struct summary *summary, bool job_succeeded);
  */
 bool wait_involves(const struct waits *waits, const struct logged_wait *wait,
                    const char *communicator);
+
+/* What a summary needs of a finding's line, interned. */
+const char *waits_kept_finding(struct summary *summary, const json_t *line);
+/* "719 (unspecified launch failure)", from a line with a `code`; interned. */
+const char *waits_error_text(struct summary *summary, const json_t *line);
 
 /* The caller owns the result. */
 json_t *wait_finding(const struct logged_wait *wait);

@@ -156,9 +156,12 @@ static bool is_nccl_kernel(const struct suspect *kernel) {
 }
 
 static void add_kernel(struct search *search, const struct suspect *kernel) {
+    /* CuPy compiles its own kernels at run time, so only their names tell them from a user's. */
+    bool is_vendors = kernel->is_vendors || starts_with(kernel->name, "cupy_") ||
+                      starts_with(kernel->name, "cupyx_");
     /* NVSHMEM's kernels wait for other ranks too. */
-    bool can_wait = !kernel->is_vendors || kernel->work.kind == WORK_WAIT ||
-                    is_nccl_kernel(kernel) || starts_with(file_name(kernel->library), "libnvshmem");
+    bool can_wait = !is_vendors || kernel->work.kind == WORK_WAIT || is_nccl_kernel(kernel) ||
+                    starts_with(file_name(kernel->library), "libnvshmem");
     if (!is_reached(search, kernel->queue, kernel->first_epoch) || kernel->work.kind == WORK_COPY ||
         kernel->work.kind == WORK_FILL)
         return;

@@ -222,16 +222,8 @@ void add_communicators(struct finding *finding, const struct awaited *awaited) {
              !(copy.changes && queue && awaited->reach && awaited->reach[queue_id(queue)])))
             continue;
         value_append(list, value_text(arena, format(arena, "%016" PRIx64, copy.id)));
-        if (!copy.changes || rows == MOST_COMMUNICATOR_ROWS)
-            continue;
-        const char *arguments = nccl_call_arguments(arena, &copy.last);
-        const char *place = nccl_call_place(arena, copy.last.origin, true);
-        bool is_numbered = !api_is(copy.last.origin.api, CALL_TRANSFERS);
-        finding_note(finding, rows++ ? "" : "nccl", "as rank %d of %d it last started %s%s%s%s",
-                     copy.member, copy.size, api_names[copy.last.origin.api],
-                     is_numbered ? format(arena, " #%" PRIu64, copy.started) : "",
-                     *arguments ? format(arena, " (%s)", arguments) : "",
-                     place ? format(arena, " at %s", place) : "");
+        if (copy.changes && rows < MOST_COMMUNICATOR_ROWS)
+            finding_note(finding, rows++ ? "" : "nccl", "%s", nccl_last_call_text(arena, &copy));
     }
 }
 

@@ -64,6 +64,18 @@ const char *nccl_call_place(struct arena *arena, struct origin origin, bool read
     return format(arena, "%s, from %s", frame_text(arena, top), frame_line(arena, top + 1));
 }
 
+const char *nccl_last_call_text(struct arena *arena, const struct communicator *communicator) {
+    const struct nccl_call *last = &communicator->last;
+    const char *arguments = nccl_call_arguments(arena, last);
+    const char *place = nccl_call_place(arena, last->origin, true);
+    bool is_numbered = !api_is(last->origin.api, CALL_TRANSFERS);
+    return format(arena, "as rank %d of %d it last started %s%s%s%s", communicator->member,
+                  communicator->size, api_names[last->origin.api],
+                  is_numbered ? format(arena, " #%" PRIu64, communicator->started) : "",
+                  *arguments ? format(arena, " (%s)", arguments) : "",
+                  place ? format(arena, " at %s", place) : "");
+}
+
 /* Only a reduction cares what its bytes mean. ncclBcast is ncclBroadcast's older form. */
 uint64_t nccl_call_signature(const struct nccl_call *call) {
     uint64_t hash =

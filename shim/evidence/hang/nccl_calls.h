@@ -14,3 +14,7 @@ const char *nccl_call_place(struct arena *arena, struct origin origin, bool read
 
 /* Equal for the calls of two ranks exactly if they go together. */
 uint64_t nccl_call_signature(const struct nccl_call *call);
+
+/* "as rank 0 of 8 it last started ncclAllReduce #7 (...) at train.py:81". It is slow, so give it a
+ * copy rather than hold the lock. */
+const char *nccl_last_call_text(struct arena *arena, const struct communicator *communicator);
