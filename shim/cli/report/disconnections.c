@@ -181,9 +181,11 @@ static bool trace(const struct summary *summary, bool is_remote, struct stall *s
         find_who_left(summary, all, stall);
     }
     free(all.all);
-    if (!stall->culprits.count)
-        free(stall->waiters.all);
-    return stall->culprits.count;
+    if (stall->culprits.count)
+        return true;
+    free(stall->waiters.all);
+    stall->waiters = (struct parties){0};
+    return false;
 }
 
 bool disconnections_trace_next(struct summary *summary, struct stall *stall) {
