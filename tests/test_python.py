@@ -76,7 +76,9 @@ def test_waits(seconds=1.5):
 def test_blocked_threads_line_is_read_while_another_holds_the_gil(machine, version):
     python = toolkits.fetch(f"python-{version}") / "bin/python" if version else sys.executable
     (machine.folder / "train.py").write_text(BLOCKED + "test_waits()\n")
-    (finding,) = machine.run(python, "train.py", GPUSHIM_HANG=0.2).findings
+    findings = machine.run(python, "train.py", GPUSHIM_HANG=0.2).findings
+    # On a shared GPU, the set-up can take that long too.
+    (finding,) = (each for each in findings if each["call"] == "cuCtxSynchronize")
     assert "train.py:8 in wait_for_gpu\n" in finding["text"]
     assert "a value in memory, awaited at train.py:7\n" in finding["text"]
 

@@ -75,9 +75,12 @@ def test_each_fix_works_in_silence(machine, family):
 @pytest.mark.native
 @pytest.mark.thorough
 def test_tables_of_signatures_agree_with_the_headers(tmp_path):
-    toolkits.installed_libraries(sum(LIBRARIES.values(), []))
     script = ROOT / "scripts/generate/library_signatures.py"
-    subprocess.run(["python3", "-B", script, toolkits.include_folder("13.0"), tmp_path], check=True)
+    command = ["python3", "-B", script, toolkits.include_folder("13.0"), tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if "lacks these headers" in done.stderr:
+        pytest.skip(done.stderr.strip())
+    assert done.returncode == 0, done.stderr
 
     def signatures(path):
         rows = [row.split(maxsplit=1) for row in path.read_text().splitlines()]

@@ -114,5 +114,7 @@ def table_of(include: Path, header: str, prefix: str, result: str) -> str:
 if __name__ == "__main__":
     if len(sys.argv) != 3:
         sys.exit(__doc__)
+    if absent := [name for _, name, _, _ in LIBRARIES if not Path(sys.argv[1], name).exists()]:
+        sys.exit(f"{sys.argv[1]} lacks these headers: {' '.join(absent)}")
     for table, *source in LIBRARIES:
         Path(sys.argv[2], f"{table}.txt").write_text(table_of(Path(sys.argv[1]), *source))

@@ -183,7 +183,7 @@ static bool trace(const struct summary *summary, bool is_remote, struct stall *s
     free(all.all);
     if (stall->culprits.count)
         return true;
-    free(stall->waiters.all);
+    free(stall->waiters.all); // NOLINT(clang-analyzer-unix.Malloc): each call has a new stall
     stall->waiters = (struct parties){0};
     return false;
 }
