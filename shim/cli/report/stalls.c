@@ -114,7 +114,7 @@ static void keep(struct search *search, struct stall stall) {
 }
 
 static bool find_mismatch(struct search *search, uint64_t furthest) {
-    struct stall stall = {STALL_MISMATCH};
+    struct stall stall = {.kind = STALL_MISMATCH};
     stall.number =
         parties_first_difference(search->parties, furthest, &stall.waiters, &stall.culprits);
     if (stall.number)
