@@ -1,7 +1,11 @@
 """Errors and mixes of cuDNN and its kin beneath PyTorch and JAX, on a real GPU."""
 
 import json
+import os
+import shutil
 import sys
+import sysconfig
+from pathlib import Path
 
 import pytest
 from harness.frameworks import SETTINGS, line_marked, script
@@ -56,6 +60,24 @@ def test_too_old_library_is_named_and_the_fix_brings_the_gpu_back(machine, name,
     (finding,) = run.findings
     assert (finding["diagnosis"], finding["chosen"]["path"]) == ("library-mismatch", str(old))
     fixed = after_fix(machine, finding, script(name), **mixed)
+    assert (fixed.status, fixed.findings) == (0, []), fixed.stderr
+
+
+def test_cublas_of_another_release_is_named_and_the_fix_works(machine):
+    command = *script("torch_library_errors"), "matrix_product"
+    other = os.environ.get("CUBLAS_13_0")
+    if not other:
+        pytest.skip("it is 53 MB: set CUBLAS_13_0 to a libcublas.so.13 of cuBLAS 13.0.0")
+    lone = machine.folder / "libcublas.so.13"
+    shutil.copy(other, lone)
+    (own_part,) = Path(sysconfig.get_path("platlib")).glob("nvidia/*/lib/libcublasLt.so.13")
+    mixed = SETTINGS | {"ALSO_PRELOAD": lone, "LIBRARIES_FIRST": own_part.parent}
+    run = machine.run(*command, **mixed)
+    print(run.stderr)
+    (finding,) = run.findings
+    assert (run.status, finding["diagnosis"]) == (1, "library-mismatch")
+    assert finding["chosen"]["path"] == str(lone)
+    fixed = after_fix(machine, finding, command, **mixed)
     assert (fixed.status, fixed.findings) == (0, []), fixed.stderr
 
 

@@ -126,8 +126,9 @@ def test_doctor_shows_each_copy_and_foresees_the_mix(machine, site):
 
 
 @pytest.mark.native
-def test_doctor_sees_a_preloaded_copy(machine, site):
-    run = doctor(machine, site, ALSO_PRELOAD=machine.folder / "toolkit" / JITLINK)
+@pytest.mark.parametrize("name", [JITLINK, f"{JITLINK}.0.140"])
+def test_doctor_sees_a_preloaded_copy(machine, site, name):
+    run = doctor(machine, site, ALSO_PRELOAD=machine.folder / "toolkit" / name)
     assert (run.status, "error[library-mismatch]" in run.stdout) == (1, True)
 
 

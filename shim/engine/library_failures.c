@@ -14,6 +14,7 @@ static THREAD_LOCAL struct refusal {
     struct origin origin;
     int status;
     uint32_t failures, works; /* as counted then */
+    const void *function;
     const char *reason;
 } last_refusal;
 
@@ -36,8 +37,8 @@ void library_call_failed(const struct call *call, int status, const void *functi
     if (only_relays_cuda(library, call, status, failures_before))
         return;
     if (call_is(call, CALL_PLANS_IN_BULK)) {
-        last_refusal = (struct refusal){origin_here(call->api), status, failures_concluded,
-                                        fates_work_count(), reason};
+        last_refusal = (struct refusal){origin_here(call->api), status,   failures_concluded,
+                                        fates_work_count(),     function, reason};
         this_thread.awaits_work = true;
         return;
     }
@@ -62,6 +63,7 @@ void library_refusal_explain(void) {
                         .library = api_library(last_refusal.origin.api),
                         .code = last_refusal.status,
                         .library_call = &(struct call){.api = last_refusal.origin.api},
+                        .function = last_refusal.function,
                         .message = last_refusal.reason,
                         .at = &last_refusal.origin});
 }

@@ -65,25 +65,57 @@ struct library_mix mix_of_symbols(struct arena *arena, const struct dependencies
     return mix;
 }
 
+/* Two copies of one release have one size, and two releases do not. */
+static bool releases_differ(const char *path, const char *other) {
+    int64_t size = path ? file_size(path) : -1, other_size = file_size(other);
+    return size >= 0 && other_size >= 0 && size != other_size;
+}
+
+static struct library_file copy_taken(struct arena *arena, const struct dependencies *all,
+                                      const struct dependency *needy, const char *name) {
+    const struct dependency *linked = dependencies_find(all, name);
+    return linked ? linked->file : dependencies_search(arena, all, needy, name).libraries[0];
+}
+
+/* People copy one file into a folder to get past a "not found". */
+static struct library_mix mix_of_lone_copy(struct arena *arena, const struct dependencies *all,
+                                           const struct dependency *whole, const char *soname) {
+    const char *numbers = strstr(soname, ".so.");
+    const char *first_part = starts_with(soname, "libcublas") ? "libcublasLt"
+                             : equals(numbers, ".so.8")       ? "libcudnn_ops_infer"
+                                                              : "libcudnn_graph";
+    const char *name = format(arena, "%s%s", first_part, numbers);
+    struct dependency part = {name, copy_taken(arena, all, whole, name), "", NULL};
+    if (!part.file.path)
+        return (struct library_mix){0};
+    const char *right = format(arena, "%s/%s", folder_of(arena, part.file.path), soname);
+    if (!releases_differ(whole->file.path, right))
+        return (struct library_mix){0};
+    return (struct library_mix){.kind = MIX_OF_LONE_COPY,
+                                .needy = part.file.path,
+                                .name = soname,
+                                .chosen = whole->file,
+                                .right = real_folder_path(arena, right)};
+}
+
 struct library_mix mix_of_parts(struct arena *arena, const struct dependencies *all,
                                 const struct dependency *whole) {
     struct library_mix mix = {0};
-    const char *numbers = strstr(whole->name, ".so.");
-    const char *part = starts_with(whole->name, "libcudnn.so")    ? "libcudnn_*"
-                       : starts_with(whole->name, "libcublas.so") ? "libcublasLt"
-                                                                  : NULL;
-    const char *home = folder_of(arena, whole->file.path);
+    const char *parts = starts_with(whole->name, "libcudnn.so")    ? "libcudnn_*"
+                        : starts_with(whole->name, "libcublas.so") ? "libcublasLt"
+                                                                   : NULL;
+    const char *soname = parts ? library_soname(arena, whole->file.path) : "";
+    const char *numbers = strstr(soname, ".so.");
+    const char *home = glob_literal(arena, folder_of(arena, whole->file.path));
     glob_t own;
-    if (!part || !numbers ||
-        glob(format(arena, "%s/%s%s", glob_literal(arena, home), part, numbers), 0, NULL, &own))
+    if (!numbers)
         return mix;
+    if (glob(format(arena, "%s/%s%s", home, parts, numbers), 0, NULL, &own))
+        return mix_of_lone_copy(arena, all, whole, soname);
     for (size_t i = 0; !mix.kind && i < own.gl_pathc; i++) {
         const char *name = copy_string(arena, file_name(own.gl_pathv[i]));
-        const struct dependency *linked = dependencies_find(all, name);
-        struct library_file chosen =
-            linked ? linked->file : dependencies_search(arena, all, whole, name).libraries[0];
-        /* Two copies of one release have one size, and two releases do not. */
-        if (chosen.path && file_size(chosen.path) != file_size(own.gl_pathv[i]))
+        struct library_file chosen = copy_taken(arena, all, whole, name);
+        if (releases_differ(chosen.path, own.gl_pathv[i]))
             mix = (struct library_mix){MIX_OF_PARTS, whole->file.path,
                                        name,         NULL,
                                        chosen,       real_folder_path(arena, own.gl_pathv[i])};
@@ -137,6 +169,7 @@ static void add_fixes(struct finding *finding, const struct library_mix *mix,
                       struct release chosen) {
     struct arena *arena = finding->arena;
     const char *found_by = mix->chosen.found_by;
+    /* Ahead of the rest of LD_PRELOAD, which may hold the wrong copy. */
     if (mix->right && (equals(found_by, FOUND_LOADED) || equals(found_by, "RPATH"))) {
         finding_fix(finding, "have the right copy loaded first");
         /* LD_PRELOAD splits a path at its spaces, and LD_LIBRARY_PATH does not. */
@@ -145,7 +178,7 @@ static void add_fixes(struct finding *finding, const struct library_mix *mix,
                             shell_quote(arena, file_name(mix->right)),
                             path_with_right_copy(arena, mix));
         else
-            finding_command(finding, "shell", "export LD_PRELOAD=\"$LD_PRELOAD\":%s",
+            finding_command(finding, "shell", "export LD_PRELOAD=%s:\"$LD_PRELOAD\"",
                             shell_quote(arena, mix->right));
     } else if (mix->right) {
         finding_fix(finding, "put the right copy's folder first");
@@ -176,11 +209,17 @@ void describe_mix(struct finding *finding, const struct library_mix *mix) {
     struct arena *arena = finding->arena;
     finding->diagnosis = DIAGNOSIS_LIBRARY_MISMATCH;
     finding->library = mix->needy;
-    finding_headline(finding, "%s gets its %s from another release%s", file_name(mix->needy),
-                     mix->name, mix->symbol ? ", and cannot be loaded" : "");
+    bool is_lone = mix->kind == MIX_OF_LONE_COPY;
+    if (is_lone)
+        finding_headline(finding, "%s is from another release than its part %s", mix->name,
+                         file_name(mix->needy));
+    else
+        finding_headline(finding, "%s gets its %s from another release%s", file_name(mix->needy),
+                         mix->name, mix->symbol ? ", and cannot be loaded" : "");
     finding_cause(finding, "%s", folder_of(arena, real_folder_path(arena, mix->chosen.path)));
-    add_file(finding, "needy", "library", mix->needy);
-    struct release chosen = add_file(finding, "chosen", "gets", mix->chosen.path);
+    add_file(finding, "needy", is_lone ? "part" : "library", mix->needy);
+    struct release chosen =
+        add_file(finding, "chosen", is_lone ? "library" : "gets", mix->chosen.path);
     if (mix->symbol)
         finding_add(finding, "symbol", value_text(arena, mix->symbol), "lacks", "%s", mix->symbol);
     finding_add(finding, "found_by", value_text(arena, mix->chosen.found_by), "why", "%s",

@@ -38,14 +38,26 @@ static struct search_paths paths_of(struct arena *arena, const struct dependency
     return (struct search_paths){rpath.data, runpath};
 }
 
+/* The first, which may have come through a link of another name, such as libcublasLt.so. */
+static const char *loaded_copy(struct arena *arena, const char *name) {
+    const char *ending = strstr(name, ".so");
+    const char *stem = ending ? format(arena, "%.*s.so", (int)(ending - name), name) : name;
+    struct loaded_segment loaded;
+    uintptr_t copies[8];
+    int count = loaded_named(stem, copies, COUNT_OF(copies));
+    for (int i = 0; i < MIN(count, (int)COUNT_OF(copies)); i++)
+        if (loaded_find(copies[i], &loaded) && (starts_with(file_name(loaded.name), name) ||
+                                                equals(library_soname(arena, loaded.name), name)))
+            return copy_string(arena, loaded.name);
+    return NULL;
+}
+
 static struct library_list search(struct arena *arena, const struct dependencies *all,
                                   struct search_paths paths, const char *name) {
     struct library_list found = {0};
-    struct loaded_segment loaded;
-    uintptr_t address;
-    if (all->sees_this_process && loaded_named(name, &address, 1) && loaded_find(address, &loaded))
-        found.libraries[found.count++] =
-            (struct library_file){copy_string(arena, loaded.name), FOUND_LOADED};
+    const char *loaded = all->sees_this_process ? loaded_copy(arena, name) : NULL;
+    if (loaded)
+        found.libraries[found.count++] = (struct library_file){loaded, FOUND_LOADED};
     if (strchr(name, '/') && file_identity(name))
         found.libraries[found.count++] =
             (struct library_file){copy_string(arena, name), "its path"};
@@ -90,7 +102,7 @@ const struct dependency *dependencies_add(struct arena *arena, struct dependenci
     int first = all->count;
     if (first == ELF_MOST_NEEDED)
         return NULL;
-    all->list[all->count++] = (struct dependency){file_name(file.path), file, "", NULL};
+    all->list[all->count++] = (struct dependency){library_soname(arena, file.path), file, "", NULL};
     for (int i = first; i < all->count; i++)
         if (all->list[i].file.path)
             add_needs(arena, all, &all->list[i]);

@@ -18,7 +18,7 @@ struct dependencies {
     struct dependency list[ELF_MOST_NEEDED];
 };
 
-/* Adds `file` under its own name, and all that it needs but the driver. Returns its entry. */
+/* Adds `file` under its soname, and all that it needs but the driver. Returns its entry. */
 const struct dependency *dependencies_add(struct arena *arena, struct dependencies *all,
                                           struct library_file file);
 

@@ -1,6 +1,7 @@
 #include "system/libraries.h"
 
 #include <dirent.h>
+#include <elf.h>
 #include <limits.h>
 #include <stdlib.h>
 
@@ -16,6 +17,15 @@ static bool suits_this_cpu(const char *path) {
                  elf_machine(file) == elf_machine((struct bytes){__ehdr_start, ELF_HEADER_SIZE});
     file_unmap(file);
     return suits;
+}
+
+const char *library_soname(struct arena *arena, const char *path) {
+    struct bytes file;
+    file_map(path, &file);
+    const char *soname = elf_dynamic_string(file, DT_SONAME, 0);
+    soname = copy_string(arena, soname ? soname : file_name(path));
+    file_unmap(file);
+    return soname;
 }
 
 static void add(const char *path, const char *found_by, struct library_list *list) {

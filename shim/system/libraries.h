@@ -15,6 +15,9 @@ struct library_list {
     struct library_file libraries[8]; /* different files, in the loader's order */
 };
 
+/* The name that the loader knows a file by, whichever link led to it. */
+const char *library_soname(struct arena *arena, const char *path);
+
 /* Adds `name` from each of the colon-separated `folders`, which may be NULL. */
 void libraries_look_in(struct arena *arena, const char *name, const char *folders,
                        const char *found_by, struct library_list *list);

@@ -15,12 +15,19 @@ static struct per_thread taken_messages;
 static THREAD_LOCAL bool is_owed;
 static atomic_bool must_leave_alone;
 
-void *library_function_near(enum library library, const void *function, const char *name) {
+const void *library_copy_near(enum library library, const void *function) {
+    const char *prefix = library_file_prefix(library);
+    struct loaded_segment holder;
     uintptr_t only;
+    if (loaded_find((uintptr_t)function, &holder) && starts_with(file_name(holder.name), prefix))
+        return function;
+    return loaded_named(prefix, &only, 1) == 1 ? (const void *)only : NULL;
+}
+
+void *library_function_near(enum library library, const void *function, const char *name) {
     void *found = dynamic_symbol_in(function, name);
-    if (found || loaded_named(library_file_prefix(library), &only, 1) != 1)
-        return found;
-    return dynamic_symbol_in((const void *)only, name);
+    const void *copy = found ? NULL : library_copy_near(library, function);
+    return copy ? dynamic_symbol_in(copy, name) : found;
 }
 
 static const char *take_from_cudnn(const void *function) {

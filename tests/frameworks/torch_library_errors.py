@@ -1,4 +1,4 @@
-"""Mistakes that only cuDNN, cuFFT or NCCL notices: SCENARIO [--fixed]."""
+"""Mistakes that only cuBLAS, cuDNN, cuFFT or NCCL notices: SCENARIO [--fixed]."""
 
 import os
 import sys
@@ -19,6 +19,12 @@ def empty_fft():
     signals = torch.randn(0, 64, device="cuda")
     if len(signals) or not FIXED:
         torch.fft.rfft(signals)  # empty_fft
+
+
+def matrix_product():
+    """Correct, so it fails only if the installation is mixed."""
+    x = torch.randn(512, 512, device="cuda")
+    (x @ x).sum().item()
 
 
 def ranks_share_gpu():

@@ -77,6 +77,8 @@ __attribute__((noinline)) void step(const char *name) {
         cudnnDestroy(find_frame);
     else if (!strcmp(name, "absent"))
         printf("%d %d\n", !ncclCommRegister, !dlsym(RTLD_DEFAULT, "ncclAllReduce"));
+    else if (!strncmp(name, "open=", 5))
+        puts(dlopen(name + 5, RTLD_LAZY) ? "opened" : dlerror());
     else if (!strcmp(name, "mappings"))
         print_own_mappings();
     else

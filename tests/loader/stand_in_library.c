@@ -1,7 +1,9 @@
 /* A few functions of cuBLAS, cuDNN and NCCL, which print what they were given. RELEASE tells copies
- * apart; the first release lacks a function. */
+ * apart; the first release lacks a function. With HAS_PART it needs library_part.c of its release.
+ */
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "stand_in_library.h"
@@ -12,12 +14,23 @@
 
 static __thread const char *last_error = "";
 
+#ifdef HAS_PART
+int release_of_part(void);
+#else
+#define release_of_part() RELEASE
+#endif
+
+/* The statuses that the real ones give. */
+static int unless_mixed(int status, int if_mixed) {
+    return release_of_part() == RELEASE ? status : if_mixed;
+}
+
 int cublasSgemv_v2(long handle, int trans, int m, int n, long alpha, long a, int lda, long x,
                    int incx, long beta, long y, int incy) {
     printf("release %d: %ld %d %d %d %ld %ld %d %ld %d %ld %ld %d\n", RELEASE, handle, trans, m, n,
            alpha, a, lda, x, incx, beta, y, incy);
     errno = EDOM;
-    return lda < m ? 7 : 0;
+    return unless_mixed(lda < m ? 7 : getenv("GEMV_FAILS") ? 14 : 0, 1);
 }
 
 int cudnnBatchNormalizationForwardTraining(long handle, int mode, long a, long b, long c, long d,
@@ -25,12 +38,12 @@ int cudnnBatchNormalizationForwardTraining(long handle, int mode, long a, long b
                                            long j, long k, double epsilon, long l, long m) {
     printf("%ld %d %ld %ld %ld %ld %ld %ld %ld %ld %ld %g %ld %ld %g %ld %ld\n", handle, mode, a, b,
            c, d, e, f, g, h, i, factor, j, k, epsilon, l, m);
-    return 0;
+    return unless_mixed(0, 1002);
 }
 
 int cudnnBackendFinalize(const char *complaint) {
     last_error = complaint ? complaint : last_error;
-    return 3000;
+    return unless_mixed(3000, 1002);
 }
 
 void cudnnGetLastErrorString(char *message, size_t size) {

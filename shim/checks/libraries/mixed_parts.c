@@ -2,6 +2,8 @@
 #include "checks/check.h"
 #include "evidence/library_call.h"
 #include "evidence/library_mix.h"
+#include "system/file.h"
+#include "system/library_messages.h"
 #include "system/loaded.h"
 
 enum {
@@ -20,26 +22,35 @@ enum {
     LIKELY_CAUSE,
 };
 
+static struct library_file as_loaded(struct arena *arena, const char *path) {
+    struct library_list first = {0};
+    libraries_look_in(arena, file_name(path), getenv("LD_LIBRARY_PATH"), "LD_LIBRARY_PATH", &first);
+    return first.count && file_identity(first.libraries[0].path) == file_identity(path)
+               ? first.libraries[0]
+               : (struct library_file){path, FOUND_LOADED};
+}
+
 static void gather(struct inquiry *inquiry, struct facts *facts) {
     bool is_cudnn = inquiry->event->library == LIBRARY_CUDNN;
     int status = inquiry->code;
     struct loaded_segment whole;
-    uintptr_t address;
     facts->status_says_so = is_cudnn && (status == CUDNN_VERSION_MISMATCH ||
                                          status == CUDNN_SUBLIBRARY_LOADING_FAILED ||
                                          status == CUDNN_SUBLIBRARY_VERSION_MISMATCH);
     bool is_suspect = facts->status_says_so || (inquiry->event->library == LIBRARY_CUBLAS &&
                                                 !status_is_refusal(LIBRARY_CUBLAS, status));
     struct dependencies *all = is_suspect ? arena_array(inquiry->arena, 1, sizeof *all) : NULL;
-    if (!all || loaded_named(library_file_prefix(inquiry->event->library), &address, 1) != 1 ||
-        !loaded_find(address, &whole))
+    const void *copy = library_copy_near(inquiry->event->library, inquiry->event->function);
+    if (!all || !loaded_find((uintptr_t)copy, &whole))
         return;
-    struct dependency needy = {file_name(whole.name), {whole.name, NULL}, "", NULL};
+    struct dependency needy = {file_name(whole.name), as_loaded(inquiry->arena, whole.name), "",
+                               NULL};
     facts->mix = mix_of_parts(inquiry->arena, all, &needy);
     all->sees_this_process = true;
     struct library_mix in_use = mix_of_parts(inquiry->arena, all, &needy);
     /* The search says why a part was chosen, if it leads to the one that is in use. */
-    if (!in_use.kind || !equals(in_use.chosen.path, facts->mix.chosen.path))
+    if (!in_use.kind || !equals(in_use.chosen.path, facts->mix.chosen.path) ||
+        !equals(in_use.needy, facts->mix.needy))
         facts->mix = in_use;
 }
 

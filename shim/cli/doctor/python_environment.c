@@ -114,7 +114,7 @@ static const char *judge_kernels(struct examination *exam, const char *path) {
 }
 
 static void load_by_path(struct examination *exam, const char *path) {
-    if (path && !dependencies_find(&exam->libraries, file_name(path)))
+    if (path && !dependencies_find(&exam->libraries, library_soname(command_arena, path)))
         dependencies_add(command_arena, &exam->libraries, (struct library_file){path, "its path"});
 }
 
@@ -122,7 +122,7 @@ static void load_preloaded(struct examination *exam) {
     char *rest = (char *)copy_string(command_arena, getenv("LD_PRELOAD"));
     for (const char *path; (path = strsep(&rest, " :"));)
         if (is_toolkit_library(path) && strchr(path, '/') && file_identity(path) &&
-            !dependencies_find(&exam->libraries, file_name(path)))
+            !dependencies_find(&exam->libraries, library_soname(command_arena, path)))
             dependencies_add(command_arena, &exam->libraries,
                              (struct library_file){path, FOUND_LOADED});
 }
