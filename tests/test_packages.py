@@ -63,7 +63,7 @@ def assert_it_explains(machine, prefix):
         machine.run(program, SHIM=library),
     ):
         assert "error[wrong-arch]: kernel `add_one(int*)`" in run.stderr
-        assert "sum_after_adding() wrong_arch.cu:14" in run.stderr
+        assert "sum_after_adding()   wrong_arch.cu:14" in run.stderr
     assert files_in(prefix) >= INSTALLED
 
 
