@@ -92,6 +92,15 @@ def test_library_copied_without_its_parts(machine, library, way, copies):
     assert (finding["found_by"] == "LD_LIBRARY_PATH") == (way == "LIBRARIES_FIRST")
 
 
+def test_library_bundled_without_its_parts(machine, library):
+    whole, ours = copied_alone(machine, library.other.whole), library.ours
+    search = f"-Wl,--disable-new-dtags,-rpath,{whole.parent},-rpath-link,{ours.part.parent}"
+    program = machine.compile("calls_libraries.c", whole, search, name="bundler")
+    finding = only_mismatch(machine, [program, library.call], LIBRARIES_FIRST=ours.part.parent)
+    assert files_in(finding) == [ours.part, whole, ours.whole]
+    assert f"the library's folder has no {ours.part.name}" in finding["text"]
+
+
 def test_library_loaded_under_its_full_version(machine, library):
     part = copied_alone(machine, library.other.part)
     full = library.ours.whole.rename(f"{library.ours.whole}.1.0")

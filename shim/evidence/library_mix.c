@@ -152,6 +152,10 @@ static struct release add_file(struct finding *finding, const char *key, const c
 
 static const char *why_chosen(struct arena *arena, const struct library_mix *mix) {
     const char *found_by = mix->chosen.found_by;
+    /* The loader keeps no record of whether a RUNPATH, a full path or LD_PRELOAD led there. */
+    if (equals(found_by, FOUND_LOADED) && mix->kind == MIX_OF_LONE_COPY)
+        return format(arena, "the library's folder has no %s, so the loader took another folder's",
+                      library_soname(arena, mix->needy));
     if (equals(found_by, FOUND_LOADED))
         return "a library of that name was loaded already, and the loader keeps to the first";
     if (equals(found_by, "LD_LIBRARY_PATH"))
