@@ -77,7 +77,8 @@ static struct library_file copy_taken(struct arena *arena, const struct dependen
     return linked ? linked->file : dependencies_search(arena, all, needy, name).libraries[0];
 }
 
-/* People copy one file into a folder to get past a "not found". */
+/* People copy libcublas or libcudnn alone into a folder to get past a "not found". With no part
+ * beside `whole` to compare, `whole` is compared with its namesake beside the part in use. */
 static struct library_mix mix_of_lone_copy(struct arena *arena, const struct dependencies *all,
                                            const struct dependency *whole, const char *soname) {
     const char *numbers = strstr(soname, ".so.");

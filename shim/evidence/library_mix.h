@@ -9,7 +9,7 @@ struct library_mix {
         NO_MIX,
         MIX_LACKS_SYMBOL, /* so `needy` cannot be loaded */
         MIX_OF_PARTS,     /* of one library, which are only meant to work within one release */
-        MIX_OF_LONE_COPY, /* the same, where `chosen` is the whole and `needy` one of the parts */
+        MIX_OF_LONE_COPY, /* `chosen` was copied without its parts; `needy` is a part that it got */
     } kind;
     const char *needy; /* its path */
     const char *name;  /* that it asks for */
@@ -23,8 +23,8 @@ struct library_mix {
 struct library_mix mix_of_symbols(struct arena *arena, const struct dependencies *all,
                                   const struct dependency *needy, const char *message);
 
-/* For cuBLAS and cuDNN: is a part taken from elsewhere than the different one beside `whole`? Or,
- * if `whole` has none beside it, does the part that it gets lie beside a different whole? */
+/* Does `whole`, a libcublas or libcudnn, get a part such as libcublasLt from another release? Files
+ * in one folder are taken to be of one release. */
 struct library_mix mix_of_parts(struct arena *arena, const struct dependencies *all,
                                 const struct dependency *whole);
 

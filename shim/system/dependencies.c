@@ -38,7 +38,8 @@ static struct search_paths paths_of(struct arena *arena, const struct dependency
     return (struct search_paths){rpath.data, runpath};
 }
 
-/* The first, which may have come through a link of another name, such as libcublasLt.so. */
+/* The path of the first loaded library whose soname is `name`; or NULL. Its file name may be
+ * shorter or longer, such as libcublasLt.so for libcublasLt.so.13. */
 static const char *loaded_copy(struct arena *arena, const char *name) {
     const char *ending = strstr(name, ".so");
     const char *stem = ending ? format(arena, "%.*s.so", (int)(ending - name), name) : name;
@@ -46,8 +47,7 @@ static const char *loaded_copy(struct arena *arena, const char *name) {
     uintptr_t copies[8];
     int count = loaded_named(stem, copies, COUNT_OF(copies));
     for (int i = 0; i < MIN(count, (int)COUNT_OF(copies)); i++)
-        if (loaded_find(copies[i], &loaded) && (starts_with(file_name(loaded.name), name) ||
-                                                equals(library_soname(arena, loaded.name), name)))
+        if (loaded_find(copies[i], &loaded) && equals(library_soname(arena, loaded.name), name))
             return copy_string(arena, loaded.name);
     return NULL;
 }

@@ -4,11 +4,11 @@
 
 #include "api/codes.h"
 
-/* An address in the copy of `library` that serves `function`, which may lie in one of its parts; or
- * NULL. A process often holds two copies: PyTorch loads its own whichever is in use. */
+/* An address in the copy of `library` that holds `function`, or else in the only copy loaded; or
+ * NULL. There are often two, since PyTorch loads its own even when another is in use. */
 const void *library_copy_near(enum library library, const void *function);
 
-/* `name` beside `function`, or else in that copy; or NULL. */
+/* `name` in the file that holds `function`, or else in library_copy_near's copy; or NULL. */
 void *library_function_near(enum library library, const void *function, const char *name);
 
 /* Right after a failure of `function`, on its thread. NULL if the library has nothing to say. The

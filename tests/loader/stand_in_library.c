@@ -20,7 +20,14 @@ int release_of_part(void);
 #define release_of_part() RELEASE
 #endif
 
-/* The statuses that the real ones give. */
+enum {
+    CUBLAS_NOT_INITIALIZED = 1,
+    CUBLAS_INVALID_VALUE = 7,
+    CUBLAS_INTERNAL_ERROR = 14,
+    CUDNN_SUBLIBRARY_VERSION_MISMATCH = 1002,
+    CUDNN_NOT_SUPPORTED = 3000,
+};
+
 static int unless_mixed(int status, int if_mixed) {
     return release_of_part() == RELEASE ? status : if_mixed;
 }
@@ -30,7 +37,9 @@ int cublasSgemv_v2(long handle, int trans, int m, int n, long alpha, long a, int
     printf("release %d: %ld %d %d %d %ld %ld %d %ld %d %ld %ld %d\n", RELEASE, handle, trans, m, n,
            alpha, a, lda, x, incx, beta, y, incy);
     errno = EDOM;
-    return unless_mixed(lda < m ? 7 : getenv("GEMV_FAILS") ? 14 : 0, 1);
+    if (getenv("GEMV_FAILS"))
+        return CUBLAS_INTERNAL_ERROR;
+    return unless_mixed(lda < m ? CUBLAS_INVALID_VALUE : 0, CUBLAS_NOT_INITIALIZED);
 }
 
 int cudnnBatchNormalizationForwardTraining(long handle, int mode, long a, long b, long c, long d,
@@ -38,12 +47,12 @@ int cudnnBatchNormalizationForwardTraining(long handle, int mode, long a, long b
                                            long j, long k, double epsilon, long l, long m) {
     printf("%ld %d %ld %ld %ld %ld %ld %ld %ld %ld %ld %g %ld %ld %g %ld %ld\n", handle, mode, a, b,
            c, d, e, f, g, h, i, factor, j, k, epsilon, l, m);
-    return unless_mixed(0, 1002);
+    return unless_mixed(0, CUDNN_SUBLIBRARY_VERSION_MISMATCH);
 }
 
 int cudnnBackendFinalize(const char *complaint) {
     last_error = complaint ? complaint : last_error;
-    return unless_mixed(3000, 1002);
+    return unless_mixed(CUDNN_NOT_SUPPORTED, CUDNN_SUBLIBRARY_VERSION_MISMATCH);
 }
 
 void cudnnGetLastErrorString(char *message, size_t size) {

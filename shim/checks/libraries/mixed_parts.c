@@ -22,7 +22,8 @@ enum {
     LIKELY_CAUSE,
 };
 
-static struct library_file as_loaded(struct arena *arena, const char *path) {
+/* Says whether LD_LIBRARY_PATH led the loader to `path`, which decides the fix. */
+static struct library_file how_found(struct arena *arena, const char *path) {
     struct library_list first = {0};
     libraries_look_in(arena, file_name(path), getenv("LD_LIBRARY_PATH"), "LD_LIBRARY_PATH", &first);
     return first.count && file_identity(first.libraries[0].path) == file_identity(path)
@@ -40,10 +41,10 @@ static void gather(struct inquiry *inquiry, struct facts *facts) {
     bool is_suspect = facts->status_says_so || (inquiry->event->library == LIBRARY_CUBLAS &&
                                                 !status_is_refusal(LIBRARY_CUBLAS, status));
     struct dependencies *all = is_suspect ? arena_array(inquiry->arena, 1, sizeof *all) : NULL;
-    const void *copy = library_copy_near(inquiry->event->library, inquiry->event->function);
-    if (!all || !loaded_find((uintptr_t)copy, &whole))
+    const struct event *event = inquiry->event;
+    if (!all || !loaded_find((uintptr_t)library_copy_near(event->library, event->function), &whole))
         return;
-    struct dependency needy = {file_name(whole.name), as_loaded(inquiry->arena, whole.name), "",
+    struct dependency needy = {file_name(whole.name), how_found(inquiry->arena, whole.name), "",
                                NULL};
     facts->mix = mix_of_parts(inquiry->arena, all, &needy);
     all->sees_this_process = true;

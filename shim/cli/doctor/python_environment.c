@@ -113,18 +113,16 @@ static const char *judge_kernels(struct examination *exam, const char *path) {
     return scan.error ? "its GPU code cannot be read" : said.length ? said.data : NULL;
 }
 
-static void load_by_path(struct examination *exam, const char *path) {
+static void load_once(struct examination *exam, const char *path, const char *found_by) {
     if (path && !dependencies_find(&exam->libraries, library_soname(command_arena, path)))
-        dependencies_add(command_arena, &exam->libraries, (struct library_file){path, "its path"});
+        dependencies_add(command_arena, &exam->libraries, (struct library_file){path, found_by});
 }
 
 static void load_preloaded(struct examination *exam) {
     char *rest = (char *)copy_string(command_arena, getenv("LD_PRELOAD"));
     for (const char *path; (path = strsep(&rest, " :"));)
-        if (is_toolkit_library(path) && strchr(path, '/') && file_identity(path) &&
-            !dependencies_find(&exam->libraries, library_soname(command_arena, path)))
-            dependencies_add(command_arena, &exam->libraries,
-                             (struct library_file){path, FOUND_LOADED});
+        if (is_toolkit_library(path) && strchr(path, '/') && file_identity(path))
+            load_once(exam, path, FOUND_LOADED);
 }
 
 static void add_framework(struct examination *exam, const struct framework *framework,
@@ -153,8 +151,8 @@ static void add_framework(struct examination *exam, const struct framework *fram
                                 : "for the CPU only",
                      verdict ? ": " : "", verdict ? verdict : "");
     if (gpu_part && framework->first)
-        load_by_path(exam, *python_paths_match(&exam->paths, framework->first));
-    load_by_path(exam, gpu_part);
+        load_once(exam, *python_paths_match(&exam->paths, framework->first), "its path");
+    load_once(exam, gpu_part, "its path");
 }
 
 static bool is_shown(const char *name) {
