@@ -47,10 +47,15 @@ VARYING = [
 ]
 
 
+def program_with(machine, scenario):
+    source = "cut_off_ranks.c" if scenario.startswith("cut_off") else "ranks.c"
+    nccl = SIMULATED / "nccl"
+    return machine.build(source, parts=[nccl / "libnccl.so.2"], flags=[f"-Wl,-rpath,{nccl}"])
+
+
 @pytest.fixture
 def program(machine):
-    nccl = SIMULATED / "nccl"
-    return machine.build("ranks.c", parts=[nccl / "libnccl.so.2"], flags=[f"-Wl,-rpath,{nccl}"])
+    return program_with(machine, "straggler")
 
 
 def report(machine, lines, *options):
@@ -67,7 +72,8 @@ def hung(machine, program, scenario):
 
 @pytest.mark.native
 @pytest.mark.parametrize("scenario", SCENARIOS)
-def test_report_names_the_culprit_and_its_fix_works(machine, program, scenario, request):
+def test_report_names_the_culprit_and_its_fix_works(machine, scenario, request):
+    program = program_with(machine, scenario)
     runs = machine.side_by_side(
         hung=lambda m: report(m, hung(m, program, scenario)),
         fixed=lambda m: m.gpushim("run", "--hang=10", "--", program, scenario, "--fixed"),
@@ -80,8 +86,9 @@ def test_report_names_the_culprit_and_its_fix_works(machine, program, scenario, 
 
 
 @pytest.mark.native
-def test_lost_connection_blames_no_rank_if_most_have_logged_nothing(machine, program):
-    run = machine.gpushim("run", "--", program, "cut_off_and_all_killed")
+def test_lost_connection_blames_no_rank_if_most_have_logged_nothing(machine):
+    scenario = "cut_off_and_all_killed"
+    run = machine.gpushim("run", "--", program_with(machine, scenario), scenario)
     print(run.stderr)
     assert run.stderr.count("error[") == 1
     assert "error[library-error]: NCCL has lost its connection to another rank" in run.stderr
@@ -146,12 +153,11 @@ def test_straggler_among_many_hosts_whose_names_markdown_hides(machine, program)
 
 
 @pytest.mark.native
-def test_damaged_lines_never_crash_the_report(machine, program):
+def test_damaged_lines_never_crash_the_report(machine):
+    names = "pipeline_sizes", "other_size", "straggler", "cut_off_in_a_pipeline"
+    programs = {name: program_with(machine, name) for name in names}
     logs = machine.side_by_side(
-        **{
-            name: lambda m, name=name: hung(m, program, name)
-            for name in ("pipeline_sizes", "other_size", "straggler", "cut_off_in_a_pipeline")
-        }
+        **{name: lambda m, name=name: hung(m, programs[name], name) for name in names}
     )
     odd = [None, -1, 0, 2, 1e30, "", "\x1b[0m", [], [None, 7, "x"], {}, [{"member": 1}], True]
     chooser = random.Random(1)
