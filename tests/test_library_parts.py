@@ -1,6 +1,8 @@
-"""Calls that fail because cuBLAS or cuDNN runs with a part from another release."""
+"""Calls that fail or crash because cuBLAS or cuDNN runs with a part from another release."""
 
+import shlex
 import shutil
+import signal
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +10,7 @@ import pytest
 from harness.mixes import after_fix
 
 pytestmark = pytest.mark.native
+only_cublas = pytest.mark.parametrize("library", ["cublas"], indirect=True)
 
 
 @dataclass
@@ -122,7 +125,7 @@ def test_part_preloaded_through_a_link(machine, library):
     assert files_in(finding) == [library.ours.whole, link, library.ours.part]
 
 
-@pytest.mark.parametrize("library", ["cublas"], indirect=True)
+@only_cublas
 def test_part_that_is_on_the_path_but_not_in_use_is_not_blamed(machine, library):
     unused, link = copied_alone(machine, library.other.part), without_version(library.ours.part)
     run = machine.run_unharmed(
@@ -139,7 +142,7 @@ def test_plan_refused_for_a_mix(machine, library):
     assert files_in(finding) == [library.ours.whole, part, library.ours.part]
 
 
-@pytest.mark.parametrize("library", ["cublas"], indirect=True)
+@only_cublas
 @pytest.mark.parametrize("copied", ["whole", "part"])
 def test_copy_of_the_same_release_is_not_blamed(machine, library, copied):
     copy = copied_alone(machine, getattr(library.ours, copied))
@@ -147,3 +150,62 @@ def test_copy_of_the_same_release_is_not_blamed(machine, library, copied):
     steps = [f"open={library.other.whole}", "gemv"]
     run = machine.run_unharmed(library.program, *steps, GEMV_FAILS=1, LIBRARIES_FIRST=folders)
     assert run.diagnoses == ["library-error"]
+
+
+@pytest.fixture
+def mixed(machine, library):
+    return {"LIBRARIES_FIRST": copied_alone(machine, library.other.part).parent}
+
+
+MAY_CRASH = "libcublas.so.12 gets its libcublasLt.so.12 from another release, which can crash"
+
+
+@only_cublas
+@pytest.mark.parametrize("shell", [[], ["sh", "-c", '"$@"; exit $?', "sh"]])
+def test_crash_under_a_mix_is_explained_and_the_fix_works(machine, library, mixed, shell):
+    command = [*shell, library.program, "create", "create", "gemv"]
+    run = machine.gpushim("run", "--", *command, MIX_CRASHES=1, **mixed)
+    print(run.stderr)
+    assert run.status == (128 + signal.SIGSEGV if shell else -signal.SIGSEGV)
+    assert run.stderr.count(f"error[library-mismatch]: {MAY_CRASH}") == 1
+    assert "1 time, in 1 process" in run.stderr
+    (finding,) = machine.run_unharmed(*command, MIX_CRASHES=1, **mixed).held
+    assert finding["may_crash"] and finding["text"].count(str(library.ours.part)) == 1
+    fixed = after_fix(machine, finding, command, MIX_CRASHES=1, **mixed)
+    assert (fixed.status, fixed.stderr, fixed.lines) == (0, "", [])
+
+
+@only_cublas
+def test_death_by_an_unknown_signal_only_mentions_the_mix(machine, library, mixed):
+    launcher = f"{shlex.quote(str(library.program))} create gemv || exit 1"
+    log = machine.folder / "job.jsonl"
+    run = machine.gpushim("run", "--json", log, "--", "sh", "-c", launcher, MIX_CRASHES=1, **mixed)
+    for text in (run.stderr, machine.gpushim("report", log).stdout):
+        assert f"may be unrelated: [library-mismatch] {MAY_CRASH}" in text
+        assert "error[" not in text
+
+
+@only_cublas
+@pytest.mark.parametrize(
+    ("steps", "status"),
+    [([], 0), (["give up"], 3), ([f"signal={signal.SIGKILL:d}"], -signal.SIGKILL)],
+)
+def test_mix_is_not_blamed_for_another_ending(machine, library, mixed, steps, status):
+    command = [library.program, "create", *steps]
+    run = machine.gpushim("run", "--fail-on-finding", "--", *command, **mixed)
+    assert (run.status, run.stderr) == (status, "")
+    alone = machine.run_unharmed(*command, **mixed)
+    assert (alone.stderr, len(alone.held)) == ("", 1)
+
+
+@only_cublas
+def test_mix_is_not_blamed_for_the_crash_of_another_process(machine, library, mixed):
+    script = f'"$0" create; exec "$0" signal={signal.SIGSEGV:d}'
+    run = machine.gpushim("run", "--", "sh", "-c", script, library.program, **mixed)
+    assert (run.status, run.stderr) == (-signal.SIGSEGV, "")
+
+
+@only_cublas
+def test_crash_without_a_mix_blames_nothing(machine, library):
+    run = machine.gpushim("run", "--", library.program, "create", f"signal={signal.SIGSEGV:d}")
+    assert (run.status, run.stderr) == (-signal.SIGSEGV, "")

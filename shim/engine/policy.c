@@ -251,6 +251,8 @@ struct ruling policy_rule(struct inquiry *inquiry) {
     struct ruling at_once = {.disposition = DISPOSITION_REPORT};
     if (event->library_call && event->kind == EVENT_CALL_FAILED)
         return rule_for_library(inquiry);
+    if (event->kind == EVENT_MIX_STARTED)
+        return (struct ruling){PROBE, .why = "a mix may work, and nothing has failed yet"};
     if (event->library != LIBRARY_CUDA || event->kind == EVENT_DLOPEN_FAILED ||
         event->kind == EVENT_ERROR_LEFT_OVER || event->kind == EVENT_LATE_CALL ||
         event->kind == EVENT_SLOW_COMPILE)

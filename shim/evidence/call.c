@@ -33,6 +33,8 @@ static const char *what_became_of_call(struct inquiry *inquiry) {
         return format(arena, "%s has not returned, on thread %d", call, inquiry->event->thread);
     case EVENT_DLOPEN_FAILED:
         return "dlopen failed";
+    case EVENT_MIX_STARTED:
+        return format(arena, "%s started cuBLAS, and succeeded", call);
     case EVENT_NO_START:
         return format(arena, "%s fails with %s", call, code);
     case EVENT_LAUNCH_FAULTED:

@@ -14,6 +14,7 @@ enum event_kind {
     EVENT_NO_START,        /* the driver is missing or too old, and no call that we see says so */
     EVENT_LATE_CALL,    /* a call failed after CUDA had shut down, and the program then gave up */
     EVENT_PLAN_REFUSED, /* by cuDNN, and the program then gave up */
+    EVENT_MIX_STARTED,  /* cuBLAS has started over another release's cuBLASLt */
     EVENT_DLOPEN_FAILED,
     EVENT_BLOCKED,      /* a call has not returned */
     EVENT_SLOW_COMPILE, /* of PTX, by the driver */

@@ -5,6 +5,8 @@
 
 #include "image/imports.h"
 #include "system/file.h"
+#include "system/library_messages.h"
+#include "system/loaded.h"
 #include "system/releases.h"
 #include "system/vendors.h"
 
@@ -123,6 +125,31 @@ struct library_mix mix_of_parts(struct arena *arena, const struct dependencies *
     }
     globfree(&own);
     return mix;
+}
+
+/* Says whether LD_LIBRARY_PATH led the loader to `path`, which decides the fix. */
+static struct library_file how_found(struct arena *arena, const char *path) {
+    struct library_list first = {0};
+    libraries_look_in(arena, file_name(path), getenv("LD_LIBRARY_PATH"), "LD_LIBRARY_PATH", &first);
+    return first.count && file_identity(first.libraries[0].path) == file_identity(path)
+               ? first.libraries[0]
+               : (struct library_file){path, FOUND_LOADED};
+}
+
+struct library_mix mix_of_parts_in_use(struct arena *arena, enum library library,
+                                       const void *function) {
+    struct loaded_segment copy;
+    struct dependencies *all = arena_array(arena, 1, sizeof *all);
+    if (!all || !loaded_find((uintptr_t)library_copy_near(library, function), &copy))
+        return (struct library_mix){0};
+    struct dependency whole = {file_name(copy.name), how_found(arena, copy.name), "", NULL};
+    struct library_mix searched = mix_of_parts(arena, all, &whole);
+    all->sees_this_process = true;
+    struct library_mix in_use = mix_of_parts(arena, all, &whole);
+    /* The search says why a part was chosen, if it leads to the one that is in use. */
+    bool agrees = in_use.kind && equals(in_use.chosen.path, searched.chosen.path) &&
+                  equals(in_use.needy, searched.needy);
+    return agrees ? searched : in_use;
 }
 
 /* "FILE: undefined symbol: NAME", or "OTHER: version `V' not found (required by FILE)". */

@@ -28,7 +28,11 @@ struct library_mix mix_of_symbols(struct arena *arena, const struct dependencies
 struct library_mix mix_of_parts(struct arena *arena, const struct dependencies *all,
                                 const struct dependency *whole);
 
-/* The first, in this process, for the file that dlerror's message blames. */
+/* The same for the copy of `library` in this process that holds `function`. */
+struct library_mix mix_of_parts_in_use(struct arena *arena, enum library library,
+                                       const void *function);
+
+/* mix_of_symbols, in this process, for the file that dlerror's message blames. */
 struct library_mix mix_of_failed_load(struct arena *arena, const char *message);
 
 /* The headline, both files and the fixes. */

@@ -2,6 +2,7 @@
 
 #include "engine/fates.h"
 #include "engine/library_failures.h"
+#include "engine/library_starts.h"
 #include "intercept/guard.h"
 #include "intercept/nccl_calls.h"
 #include "intercept/pending_calls.h"
@@ -44,7 +45,7 @@ static bool is_announced(int api) {
 
 static bool always_needs_attention(int api) {
     return api_is(api, CALL_GIVES_LATE_ERROR) || api_is(api, CALL_GIVES_LAST_ERROR) ||
-           is_announced(api);
+           api_is(api, CALL_STARTS_LIBRARY) || is_announced(api);
 }
 
 void *library_thunk_for(int api, void *target, void **unbound_slot) {
@@ -143,13 +144,16 @@ static NOINLINE COLD void attend(struct library_route *route, int status, const 
     }
     if (!status && api_is(call.api, CALL_GIVES_LATE_ERROR))
         status = *(const int *)registers[1];
-    if ((!status && !this_thread.awaits_work) || !guard_enter(&guard))
+    bool has_started = !status && api_is(call.api, CALL_STARTS_LIBRARY);
+    if (!(status || has_started || this_thread.awaits_work) || !guard_enter(&guard))
         return;
     collect_words(call.api, registers, stack, words);
     if (status)
         library_call_failed(&call, status, route->target, failures_before);
-    else
+    else if (this_thread.awaits_work)
         retry_succeeded(&call);
+    if (has_started)
+        library_started(&call, route->target);
     guard_leave(&guard);
 }
 

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,11 @@ static void gemv(__typeof__(&cublasSgemv_v2) function, int lda) {
     errno = 0;
     int status = function ? function(1, 0, 6, 4, 5, 6, lda, 8, 9, 10, 11, 12)
                           : cublasSgemv_v2(1, 0, 6, 4, 5, 6, lda, 8, 9, 10, 11, 12);
+    printf("status %d, errno %d\n", status, errno);
+}
+
+static void create(void) {
+    int status = cublasCreate_v2(1);
     printf("status %d, errno %d\n", status, errno);
 }
 
@@ -60,6 +66,10 @@ __attribute__((noinline)) void step(const char *name) {
     wanted_frame = __builtin_return_address(0);
     if (!strcmp(name, "gemv") || !strcmp(name, "bad_gemv"))
         gemv(NULL, *name == 'b' ? 2 : 7);
+    else if (!strcmp(name, "create"))
+        create();
+    else if (!strncmp(name, "signal=", 7))
+        raise((int)strtol(name + 7, NULL, 10));
     else if (!strcmp(name, "bad_gemv_by_dlsym"))
         gemv(dlsym(RTLD_DEFAULT, "cublasSgemv_v2"), 3);
     else if (!strcmp(name, "many"))

@@ -2,6 +2,7 @@
  * apart; the first release lacks a function. With HAS_PART it needs library_part.c of its release.
  */
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,11 +33,18 @@ static int unless_mixed(int status, int if_mixed) {
     return release_of_part() == RELEASE ? status : if_mixed;
 }
 
+int cublasCreate_v2(long handle) {
+    errno = EDOM;
+    return 0;
+}
+
 int cublasSgemv_v2(long handle, int trans, int m, int n, long alpha, long a, int lda, long x,
                    int incx, long beta, long y, int incy) {
     printf("release %d: %ld %d %d %d %ld %ld %d %ld %d %ld %ld %d\n", RELEASE, handle, trans, m, n,
            alpha, a, lda, x, incx, beta, y, incy);
     errno = EDOM;
+    if (getenv("MIX_CRASHES") && release_of_part() != RELEASE)
+        raise(SIGSEGV);
     if (getenv("GEMV_FAILS"))
         return CUBLAS_INTERNAL_ERROR;
     return unless_mixed(lda < m ? CUBLAS_INVALID_VALUE : 0, CUBLAS_NOT_INITIALIZED);

@@ -6,6 +6,7 @@ struct unique_id {
     char bytes[128];
 };
 
+int cublasCreate_v2(long handle);
 int cublasSgemv_v2(long handle, int trans, int m, int n, long alpha, long a, int lda, long x,
                    int incx, long beta, long y, int incy);
 int cudnnBatchNormalizationForwardTraining(long handle, int mode, long a, long b, long c, long d,

@@ -23,6 +23,14 @@ static enum weight weight_of_raised(const struct occurrence *raised, enum ending
                                           : WEIGHT_NONE;
 }
 
+/* A process that has logged its exit did not crash. Of the others, only the signal of `run`'s own
+ * command is known; a rank or a worker may as well have been killed. */
+enum weight crash_suspect_weight(enum ending process, bool job_crashed) {
+    if (process == ENDING_WELL || process == ENDING_BADLY)
+        return WEIGHT_NONE;
+    return job_crashed ? WEIGHT_FULL : process == ENDING_UNKNOWN ? WEIGHT_MENTION : WEIGHT_NONE;
+}
+
 enum weight occurrence_weight(const struct occurrence *occurrence, enum ending process,
                               enum ending test) {
     if (occurrence->is_explained)

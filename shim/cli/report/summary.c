@@ -2,7 +2,9 @@
 #include "cli/report/summary.h"
 
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 
 #include "cli/common/commands.h"
 #include "cli/report/fields.h"
@@ -124,9 +126,10 @@ static void keep_line(json_t **kept, json_t *line) {
 }
 
 static void add_finding(struct summary *summary, struct cause *cause, json_t *line, int rank) {
-    if (is_set(line, "probe"))
+    if (is_set(line, "probe") && !is_set(line, "may_crash"))
         return;
     struct occurrence *occurrence = add_occurrence(summary, cause, line, rank);
+    occurrence->may_crash = is_set(line, "may_crash");
     occurrence->is_warning = equals(string_of(line, "severity"), severity_id(SEVERITY_WARNING));
     occurrence->command =
         summary_intern(summary, string_of(line, string_of(line, "dump") ? "dump" : "command"));
@@ -230,8 +233,16 @@ bool summary_add_line(struct summary *summary, const char *text, size_t length) 
     return is_ours;
 }
 
-void summary_add_failed_command(struct summary *summary, int pid) {
+/* A shell passes on the signal of its last command as 128 more. */
+static bool is_crash(int status) {
+    int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - 128;
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
+           signal == SIGABRT;
+}
+
+void summary_add_failed_command(struct summary *summary, int pid, int status) {
     char host[HOST_NAME_SIZE];
+    summary->job_crashed = is_crash(status);
     process_host(host);
     uint64_t *ending = table_at(&summary->process_endings, process_key(host, pid, process_rank()));
     *ending = *ending ? *ending : ENDING_UNANNOUNCED;

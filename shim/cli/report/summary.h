@@ -62,6 +62,7 @@ struct summary {
     struct logged_communicators communicators;
     struct table private_names; /* hashes of hosts, users and home folders, to their stand-ins */
     struct table host_numbers;
+    bool job_crashed; /* as by SIGSEGV; only `run` knows */
     bool hides_names; /* for Markdown; set before the first line */
     bool starts_private_name[256];
     size_t longest_private_name;
@@ -74,8 +75,8 @@ bool summary_add_line(struct summary *summary, const char *line, size_t length);
 void summary_add_finding(struct summary *summary, json_t *line, enum fate fate);
 /* Equal strings become one pointer, which lasts. NULL stays NULL. */
 const char *summary_intern(struct summary *summary, const char *string);
-/* The command that `run` started on this host has failed. */
-void summary_add_failed_command(struct summary *summary, int pid);
+/* The command that `run` started on this host has failed, with this status from waitpid. */
+void summary_add_failed_command(struct summary *summary, int pid, int status);
 
 /* After the last line, and before any of the rest. */
 void summary_weigh(struct summary *summary, bool job_succeeded);

@@ -84,7 +84,7 @@ static void add_names(struct page *page, const char *label, const struct names *
 static void add_counts(struct page *page, const struct cause *cause) {
     struct arena *arena = page->arena;
     struct text text = text_new(arena);
-    uint64_t count = MAX(cause->count, cause->tests.seen.count);
+    uint64_t count = MAX(cause->count, MAX(cause->tests.seen.count, cause->processes.count));
     text_add(&text, "%" PRIu64 " time%s", count, plural(count));
     if (cause->tests.seen.count)
         text_add(&text, ", in %s", counted(arena, cause->tests.seen.count, "test", "tests"));

@@ -15,6 +15,8 @@ static void add_name(struct names *names, const char *name) {
 static enum weight weight_of(const struct summary *summary, struct occurrence occurrence,
                              enum ending otherwise) {
     enum ending process = (enum ending)table_get(&summary->process_endings, occurrence.process);
+    if (occurrence.may_crash)
+        return crash_suspect_weight(process ? process : otherwise, summary->job_crashed);
     occurrence.is_raised &= !summary->causes[occurrence.cause].unchecked;
     return occurrence_weight(
         &occurrence, process ? process : otherwise,

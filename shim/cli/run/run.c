@@ -143,7 +143,7 @@ static int conclude(struct run *run, const char *command) {
     const char *gap = coverage_gap(&run->coverage, run->command.pid, command);
     waitpid(run->command.pid, &status, 0);
     if (status && !run->command.was_interrupted)
-        summary_add_failed_command(&run->summary, run->command.pid);
+        summary_add_failed_command(&run->summary, run->command.pid, status);
     summary_weigh(&run->summary, !status);
     summary_print(&run->summary, stderr, SUMMARY_TEXT, status != 0);
     say_what_was_unseen(run, gap, status);
