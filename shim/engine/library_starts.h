@@ -1,6 +1,6 @@
-/* cuBLAS passes structs to cuBLASLt without checking its release, so a mix of the two can crash
- * instead of failing. The shim has no signal handler. It therefore logs a mix as cuBLAS starts, and
- * the summary shows that line only if the process then dies. cuDNN checks its parts by itself. */
+/* cuBLAS over another release's cuBLASLt can crash instead of returning a status. With no signal
+ * handler, the shim must log such a mix beforehand, as cuBLAS starts. The summary shows that line
+ * only if the process then dies. cuDNN needs none of this: a mixed cuDNN returns a status. */
 #pragma once
 
 #include "api/call.h"

@@ -146,7 +146,7 @@ struct library_mix mix_of_parts_in_use(struct arena *arena, enum library library
     struct library_mix searched = mix_of_parts(arena, all, &whole);
     all->sees_this_process = true;
     struct library_mix in_use = mix_of_parts(arena, all, &whole);
-    /* The search says why a part was chosen, if it leads to the one that is in use. */
+    /* Only the search of paths says why a part was chosen, and may name a part not in use. */
     bool agrees = in_use.kind && equals(in_use.chosen.path, searched.chosen.path) &&
                   equals(in_use.needy, searched.needy);
     return agrees ? searched : in_use;

@@ -28,7 +28,7 @@ struct library_mix mix_of_symbols(struct arena *arena, const struct dependencies
 struct library_mix mix_of_parts(struct arena *arena, const struct dependencies *all,
                                 const struct dependency *whole);
 
-/* The same for the copy of `library` in this process that holds `function`. */
+/* mix_of_parts, for the copy of `library` in this process that holds `function`. */
 struct library_mix mix_of_parts_in_use(struct arena *arena, enum library library,
                                        const void *function);
 

@@ -22,7 +22,7 @@ struct occurrence {
     json_t *finding; /* kept for only some */
     enum fate fate;
     bool is_held, is_raised, is_tools, is_warning;
-    bool may_crash;    /* nothing has failed, but it would explain a crash */
+    bool may_crash;    /* no call has failed, but this cause would explain a crash */
     bool is_explained; /* by a finding about several ranks, which stands in for it */
 };
 
@@ -34,7 +34,7 @@ enum weight {
     WEIGHT_FATAL, /* it ended its process or failed its test, and so leads the summary */
 };
 
-/* Of an occurrence that may_crash. */
+/* Takes the place of occurrence_weight for an occurrence whose may_crash is set. */
 enum weight crash_suspect_weight(enum ending process, bool job_crashed);
 
 enum weight occurrence_weight(const struct occurrence *occurrence, enum ending process,

@@ -233,7 +233,7 @@ bool summary_add_line(struct summary *summary, const char *text, size_t length) 
     return is_ours;
 }
 
-/* A shell passes on the signal of its last command as 128 more. */
+/* A shell whose last command died of a signal exits with 128 plus the signal's number. */
 static bool is_crash(int status) {
     int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - 128;
     return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||

@@ -62,7 +62,7 @@ struct summary {
     struct logged_communicators communicators;
     struct table private_names; /* hashes of hosts, users and home folders, to their stand-ins */
     struct table host_numbers;
-    bool job_crashed; /* as by SIGSEGV; only `run` knows */
+    bool job_crashed; /* `run`'s command died of SIGSEGV or the like; a log does not say this */
     bool hides_names; /* for Markdown; set before the first line */
     bool starts_private_name[256];
     size_t longest_private_name;
