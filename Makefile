@@ -20,7 +20,7 @@ CPU := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 JOBS = $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(shell nproc))
 GENERATED := $(BUILD)/generated
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wconversion $(if $(WERROR),-Werror)
-# CUDA's folder comes before any other that has its headers, but never before the C library's.
+# CUDA's directory comes before any other that has its headers, but never before the C library's.
 CUDA_HEADERS = $(if $(filter /usr/include,$(CUDA_INCLUDE)),-idirafter,-isystem) '$(CUDA_INCLUDE)'
 SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -iquote shim -iquote $(GENERATED) $(CUDA_HEADERS)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) -fPIC -fvisibility=hidden -ffunction-sections \
@@ -85,7 +85,9 @@ $(BUILD)/libunwinder.a: | $(GENERATED)/api_list.h
 	$(OBJCOPY) --redefine-sym _dl_find_object=unwind_find_object \
 	    "$$($(CC) -print-file-name=libgcc_eh.a)" $@
 
-# clang does not look in GCC's own folder, and cannot read the other headers there.
+$(BUILD)/objects/cli/enable/files.o: $(wildcard scripts/gpushim_*.py)
+
+# clang does not look in GCC's own directory, and cannot read the other headers there.
 $(BUILD)/objects/system/stacks/symbolize.o: $(GENERATED)/backtrace.h
 $(GENERATED)/backtrace.h: | $(GENERATED)/api_list.h
 	cp "$$(dirname "$$($(CC) -print-file-name=libbacktrace.a)")/include/backtrace.h" $@

@@ -1,4 +1,4 @@
-// The library in probing_library.cu leaves an error behind, and a sound launch seems to fail.
+// The library in probing_library.cu leaves an error behind, and a valid launch seems to fail.
 #include "common.h"
 
 bool has_fast_path(bool clear_error);

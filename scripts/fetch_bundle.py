@@ -1,4 +1,4 @@
-"""Fetches one bundle of compilers or libraries: fetch_bundle.py NAME FOLDER."""
+"""Fetches one bundle of compilers or libraries: fetch_bundle.py NAME DIRECTORY."""
 
 import asyncio
 import os
@@ -30,8 +30,11 @@ FROM_CONDA_FORGE = {
     "driver-12.9": ["cuda-compat=12.9"],
     "driver-13.2": ["cuda-compat=13.2"],
 }
-# conda-forge has runtime 11 only inside a package of 700 MB.
-FROM_PYPI = {"runtime-11.8": "nvidia-cuda-runtime-cu11==11.8.89"}
+FROM_PYPI = {
+    "headers-13.5": ["nvidia-cuda-runtime==13.5.76", "nvidia-cuda-crt==13.5.79"],
+    # conda-forge has runtime 11 only inside a package of 700 MB.
+    "runtime-11.8": ["nvidia-cuda-runtime-cu11==11.8.89"],
+}
 
 
 async def install_from_conda_forge(specs: list[str], folder: Path) -> None:
@@ -50,9 +53,10 @@ def main(name: str, folder: Path) -> None:
         print(f"setup: fetching from conda-forge into .deps/{name}: {' '.join(specs)}", flush=True)
         asyncio.run(install_from_conda_forge(specs, folder))
     elif name in FROM_PYPI:
-        print(f"setup: fetching from PyPI into .deps/{name}: {FROM_PYPI[name]}", flush=True)
+        specs = FROM_PYPI[name]
+        print(f"setup: fetching from PyPI into .deps/{name}: {' '.join(specs)}", flush=True)
         pip = [sys.executable, "-m", "pip", "install", "-q", "--disable-pip-version-check"]
-        subprocess.run([*pip, "--upgrade", "--target", str(folder), FROM_PYPI[name]], check=True)
+        subprocess.run([*pip, "--upgrade", "--target", str(folder), *specs], check=True)
     else:
         sys.exit(
             f"no bundle is called {name}; there are: {', '.join(FROM_CONDA_FORGE | FROM_PYPI)}"

@@ -16,8 +16,13 @@ import pytest
 
 class Findings:
     def __init__(self, shim: ctypes.CDLL) -> None:
+        self.test_started = shim.gpushim_test_started
         self.test_ended = shim.gpushim_test_ended
         self.test_ended.restype = ctypes.c_char_p
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self) -> None:
+        self.test_started()
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, None]:
@@ -37,5 +42,5 @@ class Findings:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if "GPUSHIM_RUN" in os.environ and hasattr(shim := ctypes.CDLL(None), "gpushim_test_ended"):
+    if "GPUSHIM_RUN" in os.environ and hasattr(shim := ctypes.CDLL(None), "gpushim_test_started"):
         config.pluginmanager.register(Findings(shim))

@@ -32,7 +32,7 @@ def test_two_ranks_are_never_put_on_one_gpu(machine, variables, advice):
 def test_vendors_launch_is_not_the_readers_to_change(machine):
     program = machine.build("limits.cu", name="libtorch_cuda.so")
     text = text_of(machine, program, "grid_too_tall")
-    assert ("split the input" in text, "long side in x" in text) == (True, False)
+    assert ("split the input" in text, "long dimension in x" in text) == (True, False)
 
 
 @pytest.mark.parametrize(

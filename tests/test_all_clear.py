@@ -1,4 +1,4 @@
-"""gpushim run never passes for want of looking."""
+"""gpushim run never reports success for a job that it could not watch."""
 
 import os
 import shutil
@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 from harness.places import COMMAND, IMAGES, SHIM, SIMULATED
-from harness.programs import SHARED_13
 
 pytestmark = pytest.mark.native
 GATE = ("run", "--fail-on-finding", "--")
@@ -112,7 +111,7 @@ def test_says_when_it_lost_sight(machine, status, lead):
     for command, reason in [
         (["./static"], "statically linked"),
         (["env", "-i", "/bin/sh", "-c", f"exit {status}"], "LD_PRELOAD was"),
-        ([sys.executable, "-c", from_thread], "sleep ran without the shim"),
+        ([sys.executable, "-c", from_thread], "sleep ran without gpushim"),
     ]:
         run = machine.gpushim("run", "--", *command)
         (line,) = run.stderr.splitlines()
@@ -122,16 +121,6 @@ def test_says_when_it_lost_sight(machine, status, lead):
 def test_command_that_renames_itself_is_still_in_sight(machine):
     script = "import os, time; open('/proc/self/comm', 'w').write('x'); time.sleep(1); os._exit(0)"
     assert machine.gpushim("run", "--", "env", sys.executable, "-c", script).stderr == ""
-
-
-def test_deep_is_offered_only_where_it_could_help(machine):
-    static = machine.build("fates.cu")
-    shared = machine.build("fates.cu", SHARED_13, name="shared")
-    fails = ("newer_attribute", "--fixed", "--then-fail")
-    assert machine.gpushim("run", "--", static, *fails).stderr.count("try --deep\n") == 1
-    assert "--deep" not in machine.gpushim("run", "--deep", "--", static, *fails).stderr
-    assert machine.gpushim("run", "--", shared, *fails).stderr == ""
-    assert machine.gpushim("run", "--", static, *fails[:2]).stderr == ""
 
 
 def run_beside(machine, other, order, *command):
@@ -158,6 +147,15 @@ def test_beside_a_preload_that_forwards_to_the_next(machine, order):
     command = [machine.build("load_module.c"), IMAGES / "t130_sm90.fatbin", "scael"]
     run = run_beside(machine, other, order, *command)
     assert (run.stdout.count("other preload"), "error[missing-symbol]" in run.stderr) == (1, True)
+
+
+@ORDERS
+def test_beside_a_profiler_that_answers_for_the_driver(machine, order):
+    other = machine.compile("other_preload.c", "-DANSWERS_FOR_DRIVER", name="libother.so")
+    run = run_beside(
+        machine, other, order, machine.compile("opens_and_calls.c"), "libcuda.so.1", "cuInit"
+    )
+    assert (run.status, run.stdout) == (0, "other preload\n")
 
 
 def test_rules_past_the_limit_are_refused_whole(machine, wrong_arch):

@@ -121,7 +121,7 @@ def test_legal_use_of_contexts_is_silent(machine, scenario):
 
 @pytest.mark.any_driver
 def test_driver_answers_as_a_real_one_was_recorded_to(machine):
-    """The simulated driver shares the shim's can-it-run rules, so only this table can fault it."""
+    """The simulated driver shares the shim's can-it-run rules, so only this table tests them."""
     if not is_like_simulation(machine):
         pytest.skip("the table is that of an sm_90 GPU under a CUDA 13.0 driver")
     rows = (IMAGES / "outcomes.tsv").read_text().splitlines()[1:]

@@ -19,8 +19,8 @@ CAUSES = [
     ("libc_free", "gpu-memory", "free or delete was given", "cudaFree"),
     ("rows_on_gpu", "gpu-memory", "the CPU wrote to GPU memory", "its pointer to host memory"),
     ("freed_pinned", "freed-pinned", "pinned memory that had been freed", "its last use"),
-    ("short_host_buffer", "host-buffer", "cudaMemcpy likely ran past", "size of the copy"),
-    ("garbage_stream", "in-cuda", "SIGSEGV inside", "each handle"),
+    ("short_host_buffer", "host-buffer", "cudaMemcpy ran past", "size of the copy"),
+    ("garbage_stream", "bad-handle", "a stream that was never created", "create that stream"),
 ]
 
 
@@ -31,6 +31,7 @@ def only_crash(run):
     return finding
 
 
+@pytest.mark.any_driver
 @pytest.mark.parametrize("runtime", [STATIC_13, SHARED_13], ids=str)
 @pytest.mark.parametrize(("name", "reason", "headline", "fix"), CAUSES, ids=[c[0] for c in CAUSES])
 def test_crash_gets_its_cause(machine, runtime, name, reason, headline, fix):
@@ -40,6 +41,15 @@ def test_crash_gets_its_cause(machine, runtime, name, reason, headline, fix):
     assert f"{name}()" in finding["text"]
 
 
+@pytest.mark.any_driver
+@pytest.mark.parametrize("runtime", [STATIC_13, SHARED_13], ids=str)
+def test_crashed_call_has_its_arguments(machine, runtime):
+    run = machine.run_unharmed(machine.build("crashes.cu", runtime), "short_host_buffer")
+    assert 1 << 20 in [argument["value"] for argument in only_crash(run)["arguments"]]
+    assert re.search(r"1.00 MiB, but the buffer at \w+ has at most", run.stderr)
+
+
+@pytest.mark.any_driver
 def test_copy_fixes_a_read_of_gpu_memory(machine):
     machine.run_silent(machine.build("crashes.cu"), "reads_gpu_memory", "--fixed")
 

@@ -70,7 +70,7 @@ def test_wrapper_script_is_not_a_second_toolkit(machine):
     ("variables", "diagnosis"),
     [
         ({"SIM_HANG": 600}, "device-unavailable"),
-        ({"SIM_FAULT": 214}, "device-unavailable"),
+        ({"SIM_FAULT": 214}, "hardware-fault"),
         ({"SIM_INIT": 803}, "driver-mismatch"),
         ({"SIM_OTHERS": 81000}, "out-of-memory"),
         ({"CUDA_DISABLE_PTX_JIT": 1}, "jit-setting"),
@@ -132,7 +132,7 @@ def test_wrong_usage(machine, arguments, message):
 
 def test_answer_is_not_explained_as_a_failure(machine):
     text = machine.gpushim("explain", "600").stdout
-    assert "as an answer, and that is never reported" in text
+    assert "as a normal result, which is never reported" in text
     assert "bad-event:" in text
 
 

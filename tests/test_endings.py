@@ -1,4 +1,4 @@
-"""Saying its last words never crashes or hangs a process."""
+"""Reporting at exit never crashes or hangs a process."""
 
 import pytest
 from harness.places import SIMULATED

@@ -83,11 +83,11 @@ def test_healthy_program_is_silent(machine):
 @pytest.mark.parametrize(
     ("variables", "arguments", "why"),
     [
-        ({"CUDA_COREDUMP_FILE": "mine.core"}, [], "the environment has dump settings"),
-        ({"CUDA_INJECTION64_PATH": "tool.so"}, [], "beside a profiler"),
+        ({"CUDA_COREDUMP_FILE": "mine.core"}, [], "the environment has its own core dump settings"),
+        ({"CUDA_INJECTION64_PATH": "tool.so"}, [], "with a profiler"),
         ({"SIM_MPS": 1}, [], "under MPS"),
         ({"KERNEL_MODULE": 0}, [], "does not report faults here"),
-        ({}, ["own_dump"], "the program has dump settings"),
+        ({}, ["own_dump"], "the program has its own core dump settings"),
     ],
 )
 def test_it_says_once_why_it_stays_off(machine, variables, arguments, why):
@@ -124,7 +124,7 @@ def test_dump_that_was_cut_short_is_refused(machine):
     cut.write_bytes((DUMPS / "null.core").read_bytes()[:3000])
     run = machine.gpushim("report", cut, sanitized=True)
     assert (run.status, run.stdout) == (2, "")
-    assert "cut.core: this GPU core dump is cut short" in run.stderr
+    assert "cut.core: this GPU core dump is truncated" in run.stderr
 
 
 @pytest.mark.native

@@ -1,11 +1,13 @@
-"""The failure that mattered is shown, and those that were got over are not."""
+"""The failure that mattered is shown, and those that were handled are not."""
 
+import re
 import signal
 import sys
 from xml.etree import ElementTree
 
 import pytest
-from harness.places import ROOT, SIMULATED
+from harness import toolkits
+from harness.places import EMULATOR, ROOT, SIMULATED
 from harness.programs import SHARED_13, STATIC_13
 
 RUNTIMES = pytest.mark.parametrize("runtime", [STATIC_13, SHARED_13], ids=str)
@@ -27,7 +29,7 @@ def test_held_failure_that_ends_the_program_is_shown_in_full(machine, runtime, s
     run = machine.run_unharmed(machine.build("fates.cu", runtime), scenario)
     print(run.stderr)
     diagnosis, words = FATAL[scenario]
-    consequence = ["stale-error"] if scenario in LEAKS and not runtime.static else []
+    consequence = ["stale-error"] if scenario in LEAKS else []
     assert (run.status, run.diagnoses) == (1, [diagnosis, *consequence])
     assert words in run.stderr
     assert "may be unrelated" not in run.stderr
@@ -42,14 +44,8 @@ def test_failure_that_was_recovered_from_is_never_shown(machine, runtime, scenar
     run = machine.gpushim("run", "--fail-on-finding", "--", program, scenario, "--fixed")
     assert (run.status, run.stderr) == (0, "")
     run = machine.run(program, scenario, "--fixed", "--then-fail")
-    # Whether a static runtime's error was cleared cannot be seen.
-    is_unseen = runtime.static and scenario in ("registered_twice", *LEAKS)
-    assert (run.status, run.findings, len(run.stderr.splitlines())) == (5, [], is_unseen), (
-        run.stderr
-    )
-    run = machine.gpushim("run", "--", program, scenario, "--fixed", "--then-fail")
-    said = [line for line in run.stderr.splitlines() if not line.endswith("try --deep")]
-    assert run.stderr.count("may be unrelated") == len(said) == is_unseen
+    assert (run.status, run.findings, run.stderr) == (5, [], "")
+    assert machine.gpushim("run", "--", program, scenario, "--fixed", "--then-fail").stderr == ""
 
 
 @pytest.mark.parametrize("scenario", ["registered_twice", "static_destructor"])
@@ -66,13 +62,48 @@ def test_run_shows_what_a_killed_command_was_holding(machine):
     assert (run.status, run.stderr.count("error[bad-argument]")) == (-signal.SIGKILL, 1)
 
 
-@pytest.mark.native
-def test_error_that_nothing_shows_to_be_handled_fails_the_gate(machine):
-    program = machine.build("mixtures.c")
-    assert (
-        machine.gpushim("run", "--fail-on-finding", "--", program, "frees_from_one_place").status
-        == 1
-    )
+def errors_at_gate(machine, *command):
+    if EMULATOR:  # there `run` cannot start a program, so `report` judges its log
+        log = machine.folder / "gate.jsonl"
+        log.write_text("")
+        assert machine.run(*command, GPUSHIM_JSON=log).status == 0
+        run = machine.gpushim("report", log)
+        assert run.status == 0, run.stderr
+        return re.findall(r"error\[(.*?)]", run.stdout)
+    run = machine.gpushim("run", "--fail-on-finding", "--", *command)
+    found = re.findall(r"error\[(.*?)]", run.stderr)
+    assert run.status == 1 if found else (run.status, run.stderr) == (0, ""), command
+    return found
+
+
+@RUNTIMES
+@pytest.mark.any_driver
+@pytest.mark.parametrize("optimization", ["-O0", "-O3"])
+@pytest.mark.parametrize("stripped", [False, True], ids=["named", "stripped"])
+def test_gate_fails_only_for_errors_that_the_program_did_not_handle(
+    machine, runtime, optimization, stripped
+):
+    program = machine.build("handling.cu", runtime, "sm_{own} " + optimization)
+    program = toolkits.stripped(program) if stripped else program
+    expected = {
+        "unchecked_launch": "launch-config",
+        "cleared_after_another_launch": "launch-config",
+        "cleared_after_a_copy": "launch-config",
+        "only_peeked": "launch-config",
+        "probed_then_unchecked": "launch-config",
+        "missed_then_probed": "launch-config",
+        "one_check_for_two_launches": None,
+        "ignored_result": "bad-pointer",
+        "checked_then_ignored": "bad-pointer",
+        "sloppy_test_and_another": "bad-pointer",
+        "oversized_symbol": "bad-pointer",
+        "expected_error": None,
+        "shrinks_until_it_fits": None,
+        "tunes_the_block": None,
+    }
+    for scenario, diagnosis in expected.items():
+        found = errors_at_gate(machine, program, scenario)
+        assert found == ([diagnosis] if diagnosis else []), scenario
 
 
 FRAMEWORK = """import ctypes

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import time
 
 import pytest
 from harness.frameworks import SETTINGS, line_marked, script
@@ -16,9 +17,13 @@ TORCHRUN = (
     "--nproc-per-node=2",
 )
 RANKS = {
-    "straggler": ("which rank 1 never started", ["backward"]),
-    "fewer_steps": ("which rank 1 never started", ["backward"]),
-    "other_size": ("with other arguments than", ["reduce"]),
+    "straggler": ("while rank 1 was in save_checkpoint", ["save"]),
+    "sharded": ("while rank 1 was in save_checkpoint", ["save"]),
+    "server": ("ncclAllReduce.* while rank 1 was in save_checkpoint", ["save", "captured"]),
+    "polls": ("while rank 1 was in save_checkpoint", ["save", "polled"]),
+    "evaluates_alone": ("only rank 0 called .*under `if rank == 0`", ["alone"]),
+    "fewer_steps": ("rank 1 (was in|never started)", []),
+    "other_size": ("with different arguments than", ["reduce"]),
     "other_collective": ("called ncclB(road)?cast", ["reduce", "broadcast"]),
     "is_killed": ("likely (because of|for) rank 1", []),
 }
@@ -49,8 +54,9 @@ def test_rank_that_goes_wrong_is_named_with_each_sides_line(machine, scenario):
     assert all(line_marked(path, mark) in summary for mark in marks)
 
 
-def test_ranks_that_agree_are_silent(machine):
-    command = (sys.executable, *TORCHRUN, script("torch_hung_ranks")[-1], "straggler", "--fixed")
+@pytest.mark.parametrize("scenario", ["sharded", "server", "polls", "evaluates_alone"])
+def test_ranks_that_agree_are_silent(machine, scenario):
+    command = (sys.executable, *TORCHRUN, script("torch_hung_ranks")[-1], scenario, "--fixed")
     run = machine.gpushim("run", "--fail-on-finding", "--", *command, **SETTINGS)
     assert (run.status, "gpushim" in run.stderr) == (0, False), run.stderr
 
@@ -70,3 +76,42 @@ def test_long_wait_that_ends_in_a_fault_is_no_hang(machine):
     print(run.stderr)
     assert re.findall(r"error\[(.*?)]", run.stderr) == ["device-fault"]
     assert re.search(r"(?m)^  waited ", run.stderr)
+
+
+def test_status_shows_a_stalled_job(machine):
+    command = (sys.executable, *TORCHRUN, script("torch_hung_ranks")[-1], "straggler")
+    with machine.in_background(*command) as job:
+        while (
+            job.poll() is None
+            and '"hung"' not in machine.gpushim("status", "--json", job.pid).stdout
+        ):
+            time.sleep(0.5)
+        began = time.monotonic()
+        run = machine.gpushim("status", job.pid)
+        print(run.stdout, f"{time.monotonic() - began:.2f} s")
+        job.wait()
+    assert (run.status, "while rank 1 is in save_checkpoint" in run.stdout) == (1, True)
+
+
+STUCK_LOADER = """import os, signal, torch
+class Shards(torch.utils.data.Dataset):
+    def __len__(self):
+        return 9
+    def __getitem__(self, index):
+        if index == 5:
+            signal.alarm(12)
+            os.read(os.pipe()[0], 1)
+        return torch.ones(4)
+for batch in torch.utils.data.DataLoader(Shards(), num_workers=1):
+    batch.cuda().sum().item()
+"""
+
+
+def test_stuck_data_loader_is_reported_with_its_worker(machine):
+    (machine.folder / "train.py").write_text(STUCK_LOADER)
+    run = machine.gpushim(
+        "run", "--hang=4", "--", script("torch_faults")[0], "train.py", **SETTINGS
+    )
+    print(run.stderr)
+    report = run.stderr[run.stderr.index("error[hang]") :]
+    assert ("train.py:10" in report, "worker" in report) == (True, True)

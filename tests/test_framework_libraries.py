@@ -1,4 +1,4 @@
-"""Errors and mixes of cuDNN and its kin beneath PyTorch and JAX, on a real GPU."""
+"""Errors and mixes of the CUDA libraries beneath PyTorch and JAX, on a real GPU."""
 
 import json
 import os
@@ -16,7 +16,11 @@ pytestmark = pytest.mark.real_gpu
 
 @pytest.mark.parametrize(
     ("name", "words"),
-    [("long_lstm", "more than cuDNN's limit (65535)"), ("empty_fft", "batch is 0")],
+    [
+        ("long_lstm", "more than cuDNN's limit (65535)"),
+        ("empty_fft", "batch is 0"),
+        ("large_batch_norm", "limit for batch normalization (65535)"),
+    ],
 )
 def test_mistake_is_named_with_its_line(machine, name, words):
     command = script("torch_library_errors")
@@ -28,8 +32,8 @@ def test_mistake_is_named_with_its_line(machine, name, words):
     assert line_marked(command[-1], name) in finding["text"]
 
 
-@pytest.mark.parametrize("name", ["long_lstm", "empty_fft"])
-def test_advice_mends_it(machine, name):
+@pytest.mark.parametrize("name", ["long_lstm", "empty_fft", "large_batch_norm"])
+def test_advice_fixes_it(machine, name):
     run = machine.run(*script("torch_library_errors"), name, "--fixed", **SETTINGS)
     assert (run.status, run.findings) == (0, []), run.stderr
 
@@ -88,3 +92,54 @@ def test_doctor_finds_the_frameworks_sound(machine):
     report = json.loads(run.stdout)
     assert (run.status, report["packages"][0]["name"]) == (0, "PyTorch")
     assert any(each["name"].startswith("libcublas.so") for each in report["libraries"])
+
+
+def doctors_findings(machine, **variables):
+    print(machine.gpushim("doctor", "--python", sys.executable, **variables).stdout)
+    return json.loads(
+        machine.gpushim("doctor", "--json", "--python", sys.executable, **variables).stdout
+    )
+
+
+@pytest.mark.parametrize("name", ["libcublasLt.so.13", "libnvJitLink.so.13"])
+def test_doctor_names_the_copy_that_each_framework_loads(machine, name):
+    """The stand-in needs no contents: the loader's own log shows which file it takes first."""
+    script("jax_training"), script("torch_convolution")
+    old = release(machine, f"old/{name}", "-DOLD")
+    report = doctors_findings(machine, LIBRARIES_FIRST=old.parent)
+    for framework, code in {"PyTorch": "import torch", "JAX": "import jax; jax.devices()"}.items():
+        log = machine.run(
+            sys.executable,
+            "-c",
+            code,
+            preload=False,
+            LIBRARIES_FIRST=old.parent,
+            LD_DEBUG="libs",
+            **SETTINGS,
+        ).stderr
+        (foreseen,) = [
+            each["path"]
+            for each in report["libraries"]
+            if each["name"] == name and framework in each["frameworks"]
+        ]
+        print(framework, foreseen, [line for line in log.splitlines() if name in line][:8])
+        assert (foreseen == str(old)) == (f"trying file={old}" in log), framework
+    assert "library-mismatch" in [each["diagnosis"] for each in report["findings"]]
+
+
+def test_cudnn_that_jax_refuses_is_named_and_the_fix_works(machine):
+    command = script("jax_training")
+    (machine.folder / "old").mkdir()
+    old = machine.compile(
+        "cudnn_version.c", "-Wl,-soname,libcudnn_graph.so.9", name="old/libcudnn_graph.so.9"
+    )
+    mixed = SETTINGS | {"LIBRARIES_FIRST": old.parent}
+    convolves = "import jax; x = jax.numpy.ones((1, 8, 9, 9)); jax.lax.conv(x, x, (1, 1), 'SAME')"
+    run = machine.run(sys.executable, "-c", convolves, **mixed)
+    print(run.status, run.stderr)
+    (finding,) = [each for each in run.findings if each["summary"].startswith("JAX needs cuDNN 9.")]
+    assert run.status != 0
+    assert finding["summary"].endswith("and gets 9.1.0")
+    assert finding["chosen"]["path"] == str(old)
+    fixed = after_fix(machine, finding, command, **mixed)
+    assert (fixed.status, fixed.findings) == (0, []), fixed.stderr

@@ -52,9 +52,8 @@ def run_blocked(machine, program, scenario, **variables):
     run = machine.run(program, scenario, release, GPUSHIM_HANG=soon, **variables)
     reports = re.split(r"(?m)^(?=gpushim: error)", run.stderr)
     run.stderr = "".join(text for text in reports if not re.search(r"\n  at +set_up\(", text))
-    run.lines = [
-        line for line in run.lines if line.get("stack", [{}])[0].get("function") != "set_up()"
-    ]
+    own = {line["cause"] for line in run.findings if line["stack"][0].get("function") != "set_up()"}
+    run.lines = [line for line in run.lines if "cause" not in line or line["cause"] in own]
     return run
 
 
@@ -98,6 +97,7 @@ def test_a_wait_is_shown_only_if_it_never_ends_well(machine, program):
         slow=under_run(program, "spinning_kernel", "6"),
         killed_later=under_run(program, "killed_later", "6"),
         exits_well=under_run(program, "exits_well_meanwhile"),
+        in_failed_job=under_run("sh", "-c", f"{program} exits_well_meanwhile; exit 1"),
         killed=under_run("timeout", "--foreground", "-s", "KILL", "12", program, "spinning_kernel"),
         preempted=under_run("timeout", "--foreground", "12", program, "exits_well_when_told"),
         too_soon=under_run("timeout", "--foreground", "2", program, "spinning_kernel"),
@@ -116,6 +116,7 @@ def test_a_wait_is_shown_only_if_it_never_ends_well(machine, program):
     assert headlines(runs["preempted"].stderr) == headlines(runs["killed"].stderr)
     assert (runs["too_soon"].status, runs["too_soon"].stderr) == (124, "")
     assert headlines(runs["aborts"].stderr) == [died.format("cudaStreamSynchronize")]
+    assert headlines(runs["in_failed_job"].stderr) == headlines(runs["aborts"].stderr)
     assert runs["aborts"].status == -signal.SIGABRT
     (fault,) = headlines(runs["fails"].stderr)
     assert fault.startswith("device-fault]")
@@ -191,7 +192,8 @@ def test_other_threads_go_on_unharmed_while_a_hang_is_explained(machine, program
 
 def test_query_that_was_held_up_and_says_not_ready_has_not_failed(machine, program):
     run = machine.run(program, "asks_if_ready", "3", GPUSHIM_HANG=SOON, SIM_QUERY_DELAY=1000)
-    assert (run.status, waits(run)) == (0, ["blocked", "returned"])
+    assert (run.status, waits(run)[:2]) == (0, ["blocked", "returned"])
+    assert "failed" not in waits(run)
 
 
 def test_query_that_blocks_does_not_hold_up_the_report(machine, program):
@@ -201,7 +203,8 @@ def test_query_that_blocks_does_not_hold_up_the_report(machine, program):
 
 @pytest.mark.native
 def test_call_that_was_left_by_longjmp_is_not_watched_on(machine, program):
-    machine.run_silent(program, "jumps_out", "2", GPUSHIM_HANG=1)
+    run = machine.run_unharmed(program, "jumps_out", "2", GPUSHIM_HANG=1)
+    assert (run.status, [each for each in run.findings if "idle" not in each]) == (0, [])
 
 
 @pytest.mark.native
@@ -258,6 +261,47 @@ def test_watcher_does_not_race(machine, scenario, shim):
     program = machine.build("hangs.cu", flags=["-fsanitize=thread"])
     preload = f"LD_PRELOAD={shim}"
     command = ["setarch", "-R", "env", preload, program, scenario, "2"]
-    run = machine.run(*command, preload=False, GPUSHIM_HANG=SOON, GPUSHIM_JSON="/dev/null")
+    # By default it sleeps for a second at exit, which is a process that has stopped its GPU work.
+    variables = {"TSAN_OPTIONS": "atexit_sleep_ms=0", "GPUSHIM_JSON": "/dev/null"}
+    run = machine.run(*command, preload=False, GPUSHIM_HANG=SOON, **variables)
     assert "ThreadSanitizer" not in run.stderr, run.stderr
     assert (run.status, len(headlines(run.stderr))) == (0, 1)
+
+
+@pytest.mark.native
+def test_own_threads_cannot_leak_whenever_the_program_exits(machine, program):
+    logger = machine.compile("logs_threads.c", name="liblogs.so")
+    run = run_blocked(machine, program, "spinning_kernel", ALSO_PRELOAD=logger)
+    assert set(re.findall(r"(?m)^thread (\w+)$", run.stderr)) == {"detached"}
+
+
+@pytest.mark.any_driver
+@pytest.mark.parametrize("scenario", ["polls_event", "polls_stream"])
+def test_loop_that_polls_is_a_wait(machine, program, scenario):
+    run = run_blocked(machine, program, scenario)
+    assert (run.status, run.diagnoses, waits(run)) == (0, ["hang"], ["blocked", "returned"])
+    assert "Query has waited <time> for kernel `spin_until_set" in headlines(run.stderr)[0]
+    assert re.search(rf"is polled in a loop.*\n  at +{scenario}\(\)", run.stderr)
+
+
+@pytest.mark.any_driver
+def test_barrier_is_mentioned_only_for_a_kernel_that_has_one(machine, program):
+    assert "__syncthreads()" in run_blocked(machine, program, "barrier").stderr
+    assert "__syncthreads()" not in run_blocked(machine, program, "spinning_kernel").stderr
+
+
+@pytest.mark.any_driver
+@pytest.mark.native
+def test_idle_process_is_a_finding_only_when_asked(machine):
+    command = ("timeout", "--foreground", "8", machine.build("server.cu"))
+    runs = machine.side_by_side(
+        asked=lambda m: m.gpushim("run", "--hang=3", "--", *command),
+        default=lambda m: m.gpushim("run", "--", *command),
+    )
+    print(runs["asked"].stderr)
+    state = "blocked opening request, in await_request() (server.cu:17)"
+    # On a shared GPU, creating the context can take as long.
+    assert [line for line in headlines(runs["asked"].stderr) if "cudaMalloc" not in line] == [
+        f"hang]: no GPU work for <time>: the process {verb} {state}" for verb in ("is", "was")
+    ]
+    assert (runs["default"].status, runs["default"].stderr) == (124, "")

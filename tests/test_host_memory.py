@@ -106,5 +106,16 @@ def test_other_ranks_waits_are_rows_of_a_ranks_death(machine, name, diagnosis):
     )
     print(run.stderr)
     summary = run.stderr[run.stderr.index(" of CUDA failure") :]
-    assert (summary.count("error["), f"error[{diagnosis}]" in summary) == (1, True)
+    assert (summary.count(f"[{diagnosis}]"), "gpushim: 1 cause " in run.stderr) == (1, True)
     assert "  then " in summary and "rank 2" in summary
+
+
+def test_pinned_memory_is_listed_by_line(machine):
+    staging, counters = staged_cgroup(machine)
+    for node in ("nvidiactl", "nvidia0", "nvidia-uvm"):
+        (staging["STAGED_ROOT"] / "dev").mkdir(exist_ok=True)
+        (staging["STAGED_ROOT"] / "dev" / node).touch()
+    command = machine.build("unseen_faults.cu"), "pins", *hog(counters)
+    run = machine.gpushim("run", "--", *command, **staging)
+    assert "300.00 MiB  cudaMallocHost at pins() unseen_faults.cu" in run.stderr
+    assert "pin less memory there" in run.stderr

@@ -6,21 +6,21 @@ import re
 
 import pytest
 from harness import golden
-from harness.places import SIMULATED
+from harness.places import EMULATOR, SIMULATED
 
 SCENARIOS = {
-    "straggler": "for ncclAllReduce #6, which rank 3 never started",
-    "late": "for ncclAllReduce #6, which rank 3 had not started",
-    "wakes_after_others_gave_up": "for ncclAllReduce #6, which rank 3 never started",
+    "straggler": "for ncclAllReduce #6 while rank 3 was in straggler() (ranks.c:9)",
+    "late": "for ncclAllReduce #6 while rank 3 was in late()",
+    "wakes_after_others_gave_up": "for ncclAllReduce #6 while rank 3 was in wakes_after",
     "fewer_steps": "which rank 1 never started",
     "exits_early": "which rank 1 never started",
     "crashes": "which rank 2 never started",
     "is_killed": "likely for rank 2",
-    "other_size": "rank 2 called ncclAllReduce #6 with other arguments than ranks 0-1, 3",
+    "other_size": "rank 2 called ncclAllReduce #6 with different arguments than ranks 0-1, 3",
     "other_collective": "rank 0 called ncclBroadcast where ranks 1-3 called ncclAllReduce",
-    "behind_a_straggler": "which rank 3 never started",
+    "behind_a_straggler": "while rank 3 was in behind_a_straggler()",
     "other_order": "for each other",
-    "pipeline": "for ncclRecv #1, which rank 1 never answered",
+    "pipeline": "for ncclRecv #1 while rank 1 was in pipeline()",
     "pipeline_sizes": "give different sizes to a send and its receive",
     "never_joins": "for the other ranks to join",
     "own_hang": "which rank 1 never started",
@@ -28,7 +28,7 @@ SCENARIOS = {
     "killed_at_other_depths": "likely for rank 3",
     "killed_in_a_pair": "likely for rank 3",
     "killed_after_recovery": "likely for rank 3",
-    "early_receive": "for ncclAllReduce #6, which rank 3 never started",
+    "early_receive": "for ncclAllReduce #6 while rank 3 was in early_receive()",
     "own_hang_at_the_end": "in cuStreamSynchronize for",
     "exits_with_calls_queued": "likely for rank 2",
     "killed_after_a_split": "for ncclAllReduce #1, which rank 3 never started",
@@ -36,12 +36,26 @@ SCENARIOS = {
     "cut_off_by_fewer_steps": "for ncclAllReduce #6, which rank 1 never started",
     "cut_off_by_a_crash": "rank 3 lost its connection, likely because of rank 2",
     "cut_off_by_a_kill": "rank 3 lost its connection, likely because of rank 2",
-    "cut_off_by_other_size": "rank 2 called ncclAllReduce #6 with other arguments",
+    "cut_off_by_other_size": "rank 2 called ncclAllReduce #6 with different arguments",
     "cut_off_in_a_pipeline": "for ncclRecv #1, which rank 0 never answered",
     "cut_off_and_behind": "likely for rank 3",
 }
+STALLS = {
+    "two_places": "for ncclAllReduce #6, which ranks 1-3 never started",
+    "computing": "which rank 3 never started",
+    "replayed": "for ncclAllReduce #12 while rank 2 was in read_next_shard()",
+    "polled": "for ncclAllReduce #6 while rank 3 was in read_next_shard()",
+    "own_all_reduce": "for kernel `spin_all_reduce` while rank 1 was in read_next_shard()",
+    "calls_that_do_nothing": "#6 while rank 3 was in read_next_shard()",
+    "grown": "for ncclAllReduce #3 while rank 3 was in read_next_shard()",
+    "revoked": "gave up after waiting",
+    "unknown_function": "for NCCL\n",
+}
+SCENARIOS |= STALLS
 VARYING = [
     *golden.DURATIONS,
+    # The headline names the call of whichever waiting rank logged first.
+    (r"for ncclAllReduceConfig", "for ncclAllReduce"),
     (r"(?m)^(  first +rank \d).*", r"\1"),
     (r"(process <id> on ).*", r"\1<host>"),
     (r"\d+-\d\d-\d\d [\d:]+ UTC", "<date>"),
@@ -50,6 +64,7 @@ VARYING = [
 
 def program_with(machine, scenario):
     source = "cut_off_ranks.c" if scenario.startswith("cut_off") else "ranks.c"
+    source = "stalled_ranks.c" if scenario in STALLS else source
     nccl = SIMULATED / "nccl"
     return machine.build(source, parts=[nccl / "libnccl.so.2"], flags=[f"-Wl,-rpath,{nccl}"])
 
@@ -80,7 +95,7 @@ def test_report_names_the_culprit_and_its_fix_works(machine, scenario, request):
         fixed=lambda m: m.gpushim("run", "--hang=10", "--", program, scenario, "--fixed"),
     )
     print(runs["hung"])
-    assert SCENARIOS[scenario] in runs["hung"].rpartition("error[hang]")[2].splitlines()[0]
+    assert SCENARIOS[scenario] in runs["hung"].rpartition("error[hang]")[2].splitlines(True)[0]
     text = golden.normalize(runs["hung"], machine.folder, VARYING)
     golden.compare(f"ranks_{scenario}", text, request.config.getoption("--update-golden"))
     assert (runs["fixed"].status, runs["fixed"].stderr) == (0, "")
@@ -94,6 +109,17 @@ def test_lost_connection_blames_no_rank_if_most_have_logged_nothing(machine):
     assert run.stderr.count("error[") == 1
     assert "error[library-error]: NCCL has lost its connection to another rank" in run.stderr
     assert "as rank 0 of 4 it last started ncclAllReduce #6" in run.stderr
+
+
+@pytest.mark.native
+def test_lost_connection_is_traced_to_the_rank_that_had_stalled(machine):
+    scenario = "cut_off_after_a_stall"
+    text = report(
+        machine, machine.run(program_with(machine, scenario), scenario, PATIENCE=10).lines
+    )
+    print(text)
+    assert "connection, waiting for ncclAllReduce #6 while rank 2 was in cut_off_after" in text
+    assert "library-error" not in text
 
 
 @pytest.mark.native
@@ -112,14 +138,16 @@ def test_fault_and_the_connections_that_it_cuts_are_one_cause(machine):
 def test_hang_option_names_the_straggler_while_the_job_lives(machine, program):
     run = machine.gpushim("run", "--hang=0.3", "--", program, "straggler", PATIENCE=6)
     at_once, summary = run.stderr.split("gpushim: 1 cause of CUDA failure")
-    assert at_once.count("for ncclAllReduce #6, which rank 3 has not started") == 1
+    assert at_once.count("for ncclAllReduce #6 while rank 3 is in straggler()") == 1
     assert SCENARIOS["straggler"] in summary
 
 
 def test_straggler_is_named_from_a_plain_log(machine, program):
     lines = machine.run(program, "straggler", PATIENCE=9).lines
     assert not [line for line in lines if line["type"] == "finding" and not line.get("held")]
-    assert SCENARIOS["straggler"] in report(machine, lines)
+    # Under an emulator, the kernel gives the emulator's own stack for a blocked thread.
+    words = "for ncclAllReduce #6" if EMULATOR else SCENARIOS["straggler"]
+    assert words in report(machine, lines)
 
 
 @pytest.mark.native
@@ -128,7 +156,7 @@ def test_no_rank_is_blamed_without_its_own_log(machine, program):
     text = report(machine, [line for line in lines if line.get("rank") != 3])
     assert "the logs of other ranks are missing" in text
     assert "no log here has this communicator's rank 3 of 4" in text
-    assert "never started" not in text
+    assert "while rank" not in text
 
 
 @pytest.mark.native
@@ -143,7 +171,7 @@ def test_wait_that_was_given_up_long_ago_does_not_hide_the_straggler(machine, pr
     ]
     text = report(machine, [*earlier, earlier[-1] | {"state": "abandoned"}, *lines])
     assert SCENARIOS["straggler"] in text
-    assert "not blocked in CUDA" in text
+    assert "sleeping, in straggler()" in text
 
 
 @pytest.mark.native
@@ -159,9 +187,9 @@ def test_straggler_among_many_hosts_whose_names_markdown_hides(machine, program)
     many = [line for rank in range(ranks) for line in as_rank(rank)]
     text = report(machine, many)
     assert "ranks 0-1233, 1235-1999 died" in text
-    assert "which rank 1234 never started" in text
+    assert "while rank 1234 was in straggler()" in text
     assert "on secret154" in text
-    assert (text.count("error[hang]"), len(text.splitlines()) < 16) == (1, True)
+    assert (text.count("error[hang]"), len(text.splitlines()) < 18) == (1, True)
     assert "secret" not in report(machine, many, "--markdown")
     # A name that is an ordinary word cannot be found in the text.
     markdown = report(machine, [line | {"host": "walrus"} for line in lines], "--markdown")

@@ -189,15 +189,15 @@ def bomb(path):
 @pytest.mark.parametrize(
     ("name", "make", "message"),
     [
-        ("cut.fatbin", lambda path: path.write_bytes(SOUND.read_bytes()[:999]), "cut short"),
+        ("cut.fatbin", lambda path: path.write_bytes(SOUND.read_bytes()[:999]), "truncated"),
         (
             "cut.cubin",
             lambda path: path.write_bytes((IMAGES / "t130_sm90.cubin").read_bytes()[:999]),
-            "cut short",
+            "truncated",
         ),
-        ("cut.so", lambda path: path.write_bytes(open("/bin/sh", "rb").read(9999)), "cut short"),  # noqa: SIM115
-        ("cut.a", lambda path: path.write_bytes(b"!<arch>\nshort"), "cut short"),
-        ("cut.whl", lambda path: path.write_bytes(b"PK\3\4short"), "cut short"),
+        ("cut.so", lambda path: path.write_bytes(open("/bin/sh", "rb").read(9999)), "truncated"),  # noqa: SIM115
+        ("cut.a", lambda path: path.write_bytes(b"!<arch>\nshort"), "truncated"),
+        ("cut.whl", lambda path: path.write_bytes(b"PK\3\4short"), "truncated"),
         (
             "bad.fatbin",
             lambda path: path.write_bytes(SOUND.read_bytes()[:16] + bytes(99999)),
@@ -278,7 +278,7 @@ def test_versions_as_people_type_them(inspect, option, typed, cuda):
         (["--gpu", "9"], "are sm_90"),
         (["--gpu", "A100 H100"], "more than one GPU"),
         (["--gpu", "T4/sm_90"], "more than one GPU"),
-        (["--gpu="], "no GPU is called"),
+        (["--gpu="], "unknown GPU"),
         (["--cuda", "twelve"], "such as 12.8"),
         (["--cuda=12.8", "--driver=570"], "one --cuda or --driver"),
         (["--strict"], "needs --gpu"),

@@ -1,4 +1,4 @@
-"""gpushim inspect, on what people ship and on whole folders."""
+"""gpushim inspect, on what people ship and on whole directories."""
 
 import gzip
 import io
@@ -121,7 +121,7 @@ def encrypted():
 
 UNOPENED = {
     "locked.zip": (encrypted, "is encrypted"),
-    "deep.zip": (lambda: nested(5), "inside 4 other packages"),
+    "deep.zip": (lambda: nested(5), "nested in 4 other packages"),
     "a.7z": (lambda: b"7z\xbc\xaf\x27\x1c" + bytes(99), "does not open"),
     "holds.zip": (lambda: zipped("image.sqsh", b"hsqs" + bytes(99)), "does not open"),
     "cut.tar.gz": (lambda: tarred("k", FAILING, "gz")[:-300], "damaged"),

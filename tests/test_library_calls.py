@@ -43,6 +43,12 @@ def test_failure_is_seen_with_every_argument(machine, binding, before):
     assert "repeated 1 more time" in run.stderr
 
 
+@pytest.mark.parametrize("before", [[], ["gemv"]], ids=["first", "second"])
+def test_refusal_with_no_rule_is_compared_with_the_last_call_that_worked(machine, before):
+    (finding,) = machine.run_unharmed(caller(machine), *before, "odd_gemv").findings
+    assert finding.get("differs") == ("lda was 7, and is 99" if before else None)
+
+
 def test_function_from_dlsym_is_seen(machine):
     (finding,) = machine.run_unharmed(caller(machine), "bad_gemv_by_dlsym").findings
     assert finding["argument"]["value"] == 3
@@ -107,7 +113,7 @@ def test_interface_that_nccl_cannot_find(machine):
     program = machine.compile("nccl_start.c", *toolkits.installed_libraries(["nccl"]))
     (finding,) = machine.run_unharmed(program, NCCL_SOCKET_IFNAME="absent0").findings
     assert finding["summary"].startswith("NCCL_SOCKET_IFNAME=absent0 selects no usable")
-    assert re.search(r"up here +lo\b", finding["text"])
+    assert re.search(r"available +lo\b", finding["text"])
     machine.run_silent(program, NCCL_SOCKET_IFNAME="absent0,lo")
 
 
@@ -163,3 +169,29 @@ def test_descriptor_that_the_real_library_refuses(machine, name, call, broken, m
     (finding,) = machine.run_unharmed(*command, call.format(broken)).findings
     assert words in finding["summary"]
     machine.run_silent(*command, call.format(mended))
+
+
+def real_blas_caller(machine):
+    return machine.build("blas_refusals.c", parts=toolkits.installed_libraries(["cublasLt"]))
+
+
+@pytest.mark.any_driver
+@pytest.mark.native
+@pytest.mark.thorough
+def test_refusal_by_the_real_library_shows_what_differs(machine):
+    program = real_blas_caller(machine)
+    (finding,) = machine.run_unharmed(program, "attribute_size").findings
+    assert finding["differs"] == "sizeInBytes was 4, and is 2"
+    machine.run_silent(program, "attribute_size", "--fixed")
+
+
+@pytest.mark.real_gpu
+def test_tiled_int8_is_named_and_the_fix_works(machine):
+    if machine.arch < 90:
+        pytest.skip("GPUs before Hopper take the tiled layouts")
+    program = real_blas_caller(machine)
+    run = machine.run_unharmed(program, "tiled_int8")
+    print(run.stderr)
+    (finding,) = run.findings
+    assert "the tiled int8 layout is only for" in finding["summary"]
+    machine.run_silent(program, "tiled_int8", "--fixed")

@@ -2,21 +2,13 @@
 
 import json
 import subprocess
-import sys
 
 import pytest
 from cases.case import TITAN_V
-from harness.mixes import after_fix, release
+from harness.mixes import after_fix, doctor, record, release
 from harness.places import IMAGES
-from harness.staged import Staged
 
 JITLINK, SPARSE = "libnvJitLink.so.12", "libcusparse.so.12"
-
-
-def record(site, wheel, *files):
-    (site / f"{wheel}.dist-info").mkdir(parents=True)
-    rows = [f"{path.relative_to(site)},sha256=x,{path.stat().st_size}\n" for path in files]
-    (site / f"{wheel}.dist-info/RECORD").write_text("".join(rows))
 
 
 @pytest.fixture
@@ -101,12 +93,6 @@ def test_two_wheels_that_own_one_file(machine):
     assert "--no-deps nvidia-nccl-cu12==2.21.5" in finding["text"].replace("'", "")
 
 
-def doctor(machine, site, *options, **variables):
-    staged = Staged().write(machine.folder / "root")
-    arguments = ["doctor", "--python", sys.executable, *options]
-    return machine.gpushim(*arguments, PYTHONPATH=site, STAGED_ROOT=staged, **variables)
-
-
 @pytest.mark.native
 def test_doctor_shows_each_copy_and_foresees_the_mix(machine, site):
     run = doctor(machine, site)
@@ -158,7 +144,9 @@ def test_doctor_finds_parts_of_another_cudnn(machine):
 def test_doctor_holds_pytorch_against_the_machine(machine, variables, words, diagnoses):
     site = machine.folder / "env"
     runtime = release(machine, "env/torch/lib/libcudart.so.13")
-    code = release(machine, "env/torch/lib/libtorch_cuda.so", "-DNEEDY", runtime)
+    code = release(
+        machine, "env/torch/lib/libtorch_cuda.so", "-DNEEDY", runtime, "-Wl,-rpath,$ORIGIN"
+    )
     section = f".nv_fatbin={IMAGES / 't130_sm90.fatbin'}"
     subprocess.run(["objcopy", "--add-section", section, code], check=True)
     (site / "torch/__init__.py").write_text("raise SystemExit('imported')")

@@ -1,6 +1,6 @@
 """Calls that fail or crash because cuBLAS or cuDNN runs with a part from another release."""
 
-import shlex
+import json
 import shutil
 import signal
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness.mixes import after_fix
+from harness.places import SIMULATED
 
 pytestmark = pytest.mark.native
 only_cublas = pytest.mark.parametrize("library", ["cublas"], indirect=True)
@@ -157,55 +158,37 @@ def mixed(machine, library):
     return {"LIBRARIES_FIRST": copied_alone(machine, library.other.part).parent}
 
 
-MAY_CRASH = "libcublas.so.12 gets its libcublasLt.so.12 from another release, which can crash"
+@pytest.fixture
+def starts_cuda(machine):
+    starter = machine.compile("starts_cuda.c", SIMULATED / "libcuda.so.1", name="libstarter.so")
+    return {"ALSO_PRELOAD": starter, "MIX_CRASHES": 1}
 
 
 @only_cublas
-@pytest.mark.parametrize("shell", [[], ["sh", "-c", '"$@"; exit $?', "sh"]])
-def test_crash_under_a_mix_is_explained_and_the_fix_works(machine, library, mixed, shell):
-    command = [*shell, library.program, "create", "create", "gemv"]
-    run = machine.gpushim("run", "--", *command, MIX_CRASHES=1, **mixed)
+def test_crash_under_a_mix_is_explained_and_the_fix_works(machine, library, mixed, starts_cuda):
+    command = [library.program, "create", "gemv"]
+    run = machine.run_unharmed(*command, **starts_cuda, **mixed)
     print(run.stderr)
-    assert run.status == (128 + signal.SIGSEGV if shell else -signal.SIGSEGV)
-    assert run.stderr.count(f"error[library-mismatch]: {MAY_CRASH}") == 1
-    assert "1 time, in 1 process" in run.stderr
-    (finding,) = machine.run_unharmed(*command, MIX_CRASHES=1, **mixed).held
-    assert finding["may_crash"] and finding["text"].count(str(library.ours.part)) == 1
-    fixed = after_fix(machine, finding, command, MIX_CRASHES=1, **mixed)
+    (finding,) = run.findings
+    assert (run.status, finding["reason"]) == (-signal.SIGSEGV, "mixed-libraries")
+    assert "gets its libcublasLt.so.12 from another release" in finding["summary"]
+    assert (finding["call"], len(finding["arguments"])) == ("cublasSgemv", 12)
+    fixed = after_fix(machine, finding, command, **starts_cuda, **mixed)
     assert (fixed.status, fixed.stderr, fixed.lines) == (0, "", [])
 
 
 @only_cublas
-def test_death_by_an_unknown_signal_only_mentions_the_mix(machine, library, mixed):
-    launcher = f"{shlex.quote(str(library.program))} create gemv || exit 1"
-    log = machine.folder / "job.jsonl"
-    run = machine.gpushim("run", "--json", log, "--", "sh", "-c", launcher, MIX_CRASHES=1, **mixed)
-    for text in (run.stderr, machine.gpushim("report", log).stdout):
-        assert f"may be unrelated: [library-mismatch] {MAY_CRASH}" in text
-        assert "error[" not in text
+def test_mix_is_not_blamed_for_a_crash_elsewhere(machine, library, mixed, starts_cuda):
+    command = [library.program, "create", f"signal={signal.SIGSEGV:d}"]
+    (finding,) = machine.run_unharmed(*command, **starts_cuda, **mixed).findings
+    assert "libcublasLt" not in finding["text"]
 
 
-@only_cublas
-@pytest.mark.parametrize(
-    ("steps", "status"),
-    [([], 0), (["give up"], 3), ([f"signal={signal.SIGKILL:d}"], -signal.SIGKILL)],
-)
-def test_mix_is_not_blamed_for_another_ending(machine, library, mixed, steps, status):
-    command = [library.program, "create", *steps]
-    run = machine.gpushim("run", "--fail-on-finding", "--", *command, **mixed)
-    assert (run.status, run.stderr) == (status, "")
-    alone = machine.run_unharmed(*command, **mixed)
-    assert (alone.stderr, len(alone.held)) == ("", 1)
-
-
-@only_cublas
-def test_mix_is_not_blamed_for_the_crash_of_another_process(machine, library, mixed):
-    script = f'"$0" create; exec "$0" signal={signal.SIGSEGV:d}'
-    run = machine.gpushim("run", "--", "sh", "-c", script, library.program, **mixed)
-    assert (run.status, run.stderr) == (-signal.SIGSEGV, "")
-
-
-@only_cublas
-def test_crash_without_a_mix_blames_nothing(machine, library):
-    run = machine.gpushim("run", "--", library.program, "create", f"signal={signal.SIGSEGV:d}")
-    assert (run.status, run.stderr) == (-signal.SIGSEGV, "")
+def test_mix_in_an_older_log_is_still_mentioned(machine):
+    line = {"schema": 1, "type": "finding", "diagnosis": "library-mismatch", "cause": "1"}
+    line |= {"summary": "a mix", "held": True, "probe": True, "may_crash": True}
+    (machine.folder / "old.jsonl").write_text(json.dumps(line) + "\n")
+    assert (
+        "may be unrelated: [library-mismatch] a mix"
+        in machine.gpushim("report", "old.jsonl").stdout
+    )

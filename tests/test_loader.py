@@ -84,6 +84,8 @@ def test_library_exports_only_what_it_must():
         "setenv",
         "ioctl",
         "vfprintf",
+        "vprintf",
+        "__vfprintf_chk",
         "_exit",
         "_Exit",
         "abort",
@@ -95,7 +97,10 @@ def test_library_exports_only_what_it_must():
         "bsd_signal",
         "ssignal",
         "sysv_signal",
+        "gpushim_cell_ended",
+        "gpushim_kernel_started",
         "gpushim_test_ended",
+        "gpushim_test_started",
         "__asan_default_options",
     }
     assert len(names) > 1500

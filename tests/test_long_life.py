@@ -121,7 +121,7 @@ def test_straggler_after_ten_thousand_communicators(machine):
         "many_communicators.c", parts=[nccl / "libnccl.so.2"], flags=[f"-Wl,-rpath,{nccl}"]
     )
     run = machine.gpushim("run", "--hang=0.5", "--", program, PATIENCE=60)
-    assert "for ncclAllReduce #6, which rank 3 never started" in run.stderr
+    assert "for ncclAllReduce #6 while rank 3 was in " in run.stderr
 
 
 PYTHON_LINES = """import ctypes

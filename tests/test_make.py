@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from cases.case import EVERY_RUNTIME
 from harness.places import ROOT
-from harness.toolkits import include_folder
+from harness.toolkits import fetch, include_folder
 
 pytestmark = pytest.mark.native
 
@@ -32,13 +32,23 @@ def test_missing_headers_are_named(tmp_path):
     assert "Missing CUDA's headers" in done.stderr
 
 
+def test_release_takes_the_newest_headers_over_the_installed_ones(tmp_path):
+    done = make(
+        tmp_path, "--eval=show: ; @echo $(RELEASE_MAKE)", f"CUDA_INCLUDE={tmp_path}", "show"
+    )
+    assert f"CUDA_INCLUDE={ROOT}/.deps/headers-13.5/" in done.stdout
+
+
 @pytest.mark.parametrize(
-    ("compiler", "cuda"), [("gcc", "12.0"), ("clang", "12.4"), ("clang", "13.2")]
+    ("compiler", "cuda"), [("gcc", "12.0"), ("clang", "12.4"), ("clang", "13.2"), ("gcc", "13.5")]
 )
 @pytest.mark.thorough
 def test_any_build_serves_every_runtime(machine, compiler, cuda):
     folder = machine.folder / "build"
-    done = make(folder, "-j2", "WERROR=1", f"CC={compiler}", f"CUDA_INCLUDE={include_folder(cuda)}")
+    headers = (
+        fetch("headers-13.5") / "nvidia/cu13/include" if cuda == "13.5" else include_folder(cuda)
+    )
+    done = make(folder, "-j2", "WERROR=1", f"CC={compiler}", f"CUDA_INCLUDE={headers}")
     assert done.returncode == 0, done.stderr
     for runtime in EVERY_RUNTIME:
         for source, targets in [("wrong_arch.cu", "sm_80"), ("wrong_context.cu", "sm_90")]:

@@ -8,7 +8,7 @@ from harness.places import COMMAND, ROOT
 
 pytestmark = pytest.mark.native
 
-COMMANDS = ["run", "report", "inspect", "doctor", "explain"]
+COMMANDS = ["run", "enable", "disable", "status", "report", "inspect", "doctor", "explain"]
 
 
 def page(name):
@@ -39,11 +39,12 @@ def completions(line):
 
 @pytest.mark.parametrize("command", COMMANDS[:-1])
 def test_every_flag_is_in_the_help_the_manual_and_the_completion(command):
+    home = command.replace("disable", "enable")
     flags = {
         f"--{name}"
-        for name in found_in_sources(r'"([a-z-]+)", \w+_argument', f"cli/{command}/{command}.c")
+        for name in found_in_sources(r'"([a-z-]+)", \w+_argument', f"cli/{home}/{home}.c")
     }
-    section = page("gpushim.1").split(f"\n.SH {command.upper()}\n")[1].split("\n.SH ")[0]
+    section = page("gpushim.1").split(f"\n.SH {home.upper()}")[1].split("\n.SH ")[0]
     assert set(re.findall(r"(?m)^\.TP\n\\fB(--[a-z-]+)", section)) == flags - {"--help"}
     assert set(re.findall(r"(?m)^  (?:-., |    )(--[a-z-]+)", help_of(command))) == flags
     assert completions(f"{command} --") == flags

@@ -34,6 +34,7 @@ INSTALLED = {
     "share/man/man1/gpushim.1",
     "share/man/man7/libgpushim.7",
     "share/man/man7/gpushim-diagnoses.7",
+    "share/man/man7/gpushim-news.7",
 }
 
 
@@ -80,7 +81,9 @@ def test_wheel(machine):
     entry += "print(*m.entry_points(group='pytest11').names, *m.files('gpushim'))"
     listed = subprocess.check_output([prefix / "bin/python", "-c", entry], text=True).split()
     assert {"gpushim", "pytest_gpushim.py"} <= set(listed)
+    subprocess.run([prefix / "bin/gpushim", "enable"], check=True)
     subprocess.run([*pip, "uninstall", "-y", "gpushim"], check=True)
+    assert not list(prefix.rglob("*gpushim*.*"))
     assert not files_in(prefix) & INSTALLED
 
 

@@ -29,7 +29,7 @@ def test_every_public_driver_function_is_wrapped_with_its_own_signature(machine,
     assert run.status == 0, run.stdout[-300:]
     assert int(run.stdout.split()[-1]) > 50000
     unwrapped = set(re.findall(r"unwrapped (\w+)", run.stdout))
-    assert unwrapped & declared_in_headers() == {"cuGetExportTable"}
+    assert unwrapped & declared_in_headers() == set()
 
 
 @pytest.mark.parametrize("version", ["11.8", "12.4", "13.0"])

@@ -61,7 +61,7 @@ def test_first_rank_and_what_sets_the_failing_ones_apart(machine):
         text = line(rank, "rank") + (line(rank) if 64 <= rank < 80 else "")
         (machine.folder / f"logs/deeper/{rank}.jsonl").write_text(text)
     run = machine.gpushim("report", "logs", "logs/deeper/70.jsonl", sanitized=True)
-    assert run.stderr == "gpushim: skipped 1 file with no line of a log: logs/slurm.out\n"
+    assert run.stderr == "gpushim: skipped 1 file with no log lines: logs/slurm.out\n"
     assert run.stdout.splitlines()[-5:] == [
         "  count  16 times, in 16 processes on 2 hosts",
         "  first  rank 70 on node8.cluster.example at 2023-11-14 22:13:20 UTC",
@@ -82,7 +82,7 @@ def test_no_trait_is_blamed_that_a_healthy_rank_shares(report):
         (lambda text: "\n \n" + text.replace("\n", "\n\n"), ""),
         (lambda text: "\ufeff" + text, ""),
         (lambda text: text.rstrip(), ""),
-        (lambda text: text + line(5)[:40], "cut short in line 3"),
+        (lambda text: text + line(5)[:40], "truncated at line 3"),
         (lambda text: line(5)[:40] + text, "skipped 1 line"),
         (lambda text: "\0" * 99 + "\n" + text, "skipped 1 line"),
         (
@@ -159,7 +159,7 @@ def test_log_in_a_folder_reads_as_when_named(machine, name, content):
     (machine.folder / "logs/weights.pt").write_bytes(bytes(range(256)) * 99)
     run = machine.gpushim("report", "logs", sanitized=True)
     assert (run.status, run.stdout) == (0, named.stdout)
-    assert run.stderr.endswith("no line of a log: logs/weights.pt\n")
+    assert run.stderr.endswith("no log lines: logs/weights.pt\n")
     (machine.folder / "logs/copy.jsonl").unlink()
     assert machine.gpushim("report", "logs").stdout == named.stdout
 
@@ -210,3 +210,30 @@ def test_summary_as_json(report):
 
 def test_log_that_starts_with_a_block_of_nuls(report):
     assert "it broke" in report(bytes(2048) + line(0).encode()).stdout
+
+
+HUNG = (ROOT / "tests/bench/hung_ranks.jsonl").read_text()
+BLOCKED = [each for each in map(json.loads, HUNG.splitlines()) if each["type"] == "wait"]
+
+
+def as_log(lines):
+    return "".join(json.dumps(each, separators=(",", ":")) + "\n" for each in lines)
+
+
+@pytest.mark.parametrize(("seconds", "is_hung"), [(60, False), (-60, True)])
+def test_rotated_log_is_judged_by_its_times_and_not_its_names(machine, seconds, is_hung):
+    """Each wait returns, in another file: later, or in an earlier step."""
+    ends = as_log(
+        each | {"state": "returned", "time_us": each["time_us"] + seconds * 10**6}
+        for each in BLOCKED
+    )
+    (machine.folder / "logs").mkdir()
+    (machine.folder / "logs/job.jsonl").write_text(HUNG if is_hung else ends)
+    (machine.folder / "logs/job.jsonl.1").write_text(ends if is_hung else HUNG)
+    text = machine.gpushim("report", "logs").stdout
+    assert ("error[hang]" in text, "no findings" in text) == (is_hung, not is_hung)
+
+
+def test_tail_of_a_hung_jobs_log_is_no_all_clear(report):
+    run = report(as_log(BLOCKED))
+    assert ("no findings" in run.stdout, "still blocked" in run.stderr) == (False, True)

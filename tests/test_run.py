@@ -83,10 +83,13 @@ def test_command_that_cannot_run(machine, command, status, message):
         (["--json", "--", "true"], "--json needs a value"),
         (["--json=-", "true"], "takes a file's name"),
         (["--suppress=bad-size no-driver", "true"], "put a comma between rules"),
-        (["--level=off", "--fail-on-finding", "true"], "can find nothing"),
+        (["--level=off", "--fail-on-finding", "true"], "has no effect"),
         (["--json"], "--json needs a value"),
         (["--suppress", "wrong_arch", "true"], "did you mean wrong-arch?"),
         (["--sync=1", "true"], "takes no value"),
+        (["--fail-on-finding=0", "true"], "--fail-on-finding takes no value"),
+        (["--fail-on-findings", "true"], "did you mean --fail-on-finding?"),
+        (["--suppress=code=1,@rules", "true"], "such as call=NAME, or give only @FILE"),
     ],
 )
 def test_wrong_usage(machine, arguments, message):
@@ -203,7 +206,7 @@ def test_ctest(machine, wrong_arch):
     run = machine.gpushim("run", "--fail-on-finding", "--", "ctest", "-j3")
     assert "100% tests passed" in run.stdout
     assert (run.status, run.stderr.count("error[")) == (1, 1)
-    assert "12 times, in 12 processes" in run.stderr
+    assert "12 times, in 12 tests, in 12 processes" in run.stderr
 
 
 SUITE = """
@@ -309,3 +312,24 @@ def test_open_mpi(machine):
     assert "2-3 (2 of the 4 that logged)" in run.stderr
     assert "only these ranks have GPU NVIDIA A100" in run.stderr
     assert machine.gpushim("report", *machine.folder.glob("rank-*")).stdout == run.stderr
+
+
+def test_rules_from_a_file_with_a_byte_order_mark_join_others(machine):
+    (machine.folder / "rules").write_text("bad-pointer\r\n", "utf-8-sig")
+    command = machine.build("handling.cu"), "ignored_result"
+    run = machine.gpushim("run", "--suppress=code=2", "--suppress=@rules", "--", *command)
+    assert (run.status, run.stderr) == (0, "")
+
+
+def test_directory_is_no_log(machine):
+    assert "is a directory; for a log" in machine.gpushim("run", "--json", ".", "--", "true").stderr
+
+
+def test_help_takes_a_command(machine):
+    assert machine.gpushim("help", "run").stdout == machine.gpushim("run", "--help").stdout
+
+
+def test_report_says_that_it_left_handled_errors_out(machine):
+    machine.run(machine.build("handling.cu"), "expected_error")
+    (machine.folder / "log.jsonl").rename(machine.folder / "job.jsonl")
+    assert "only errors that the program handled" in machine.gpushim("report", "job.jsonl").stdout

@@ -96,39 +96,44 @@ def test_rdc_runs_from_the_ptx_of_its_objects(machine, runtime):
     machine.run_silent(machine.build("wrong_arch.cu", runtime, "-rdc=true sm_75 compute_75"))
 
 
-@pytest.mark.thorough
-def test_deep_sees_what_static_runtime_11_keeps_to_itself(machine):
-    need_static_11(machine)
+@pytest.mark.parametrize(
+    ("name", "deep", "is_seen"),
+    [("libown.so", None, True), ("libnppc.so.13", None, False), ("libnppc.so.13", 1, True)],
+)
+def test_runtime_in_an_nvidia_library_is_watched_only_with_deep(machine, name, deep, is_seen):
+    library = machine.build("in_a_library.cu", name=name, flags=["-shared"])
+    program = machine.compile("opens_and_calls.c")
+    run = machine.run_unharmed(program, library, "entry", GPUSHIM_DEEP=deep, GPUSHIM_LEVEL="all")
+    assert ("bad-pointer" in run.stderr, run.status) == (is_seen, 0)
+
+
+def simulated_only(machine):
     if not machine.simulated:
-        program = machine.build("wrong_arch.cu", STATIC_11, "sm_{other}")
-        run = machine.run_unharmed(program, GPUSHIM_DEEP=1)
-    else:
-        # A driver this old has no log. The stand-in for CUPTI is found because it is loaded.
-        cupti = SIMULATED / "libcupti.so.13"
-        program = machine.build("wrong_arch.cu", STATIC_11, "sm_{other}")
-        assert machine.run_unharmed(program, SIM_CUDA=12040).findings == []
-        run = machine.run_unharmed(program, SIM_CUDA=12040, GPUSHIM_DEEP=1, ALSO_PRELOAD=cupti)
-    print(run.stderr)
-    assert [(each["diagnosis"], each["code"]) for each in run.findings] == [("wrong-arch", 209)]
+        pytest.skip("it needs the simulated driver's own table")
 
 
-def test_deep_gives_way_to_a_profiler(machine):
-    run = machine.run_unharmed(machine.build("profiler.c"), "--twice", "--fixed", GPUSHIM_DEEP=1)
-    assert (run.status, run.findings) == (0, [])
-    assert run.stderr.count("gpushim: GPUSHIM_DEEP: a profiler") == 1
+def test_table_of_another_shape_is_left_alone(machine):
+    simulated_only(machine)
+    run = machine.run_unharmed(machine.build("handling.cu"), "oversized_symbol", SIM_LONGER_TABLE=8)
+    (line,) = run.stderr.splitlines()
+    assert (run.findings, "are not seen" in line) == ([], True)
 
 
-def test_deep_carries_on_behind_a_profiler(machine):
-    cupti = SIMULATED / "libcupti.so.13"
-    profiler = machine.compile("early_profiler.c", cupti, name="libearly.so")
-    run = machine.run_unharmed(
-        machine.build("start_cuda.cu"), GPUSHIM_DEEP=1, ALSO_PRELOAD=profiler
+def test_profiler_gets_the_same_calls_as_without_the_shim(machine):
+    simulated_only(machine)
+    profiler = machine.compile(
+        "early_profiler.c",
+        SIMULATED / "libcupti.so.13",
+        SIMULATED / "libcuda.so.1",
+        name="libearly.so",
     )
-    assert (run.status, run.findings) == (0, [])
-    assert run.stderr == "gpushim: GPUSHIM_DEEP: a profiler holds CUPTI. Carrying on without it\n"
+    run = machine.run_unharmed(
+        machine.build("handling.cu"), "oversized_symbol", ALSO_PRELOAD=profiler
+    )
+    assert (run.diagnoses, "profiled 6 halves" in run.stdout) == (["bad-pointer"], True), run.stdout
 
 
-@pytest.mark.parametrize("runtime", [SHARED_13, SHARED_12], ids=str)
+@pytest.mark.parametrize("runtime", RUNTIMES_12_AND_13, ids=str)
 def test_checked_launch_is_not_called_unchecked(machine, runtime):
     run = machine.run_unharmed(machine.build("limits.cu", runtime), "block_too_big")
     assert run.diagnoses == ["launch-config"]

@@ -1,4 +1,4 @@
-"""When the shim speaks, where, and what each variable does."""
+"""When gpushim reports, where, and what each variable does."""
 
 import re
 import signal
@@ -16,7 +16,7 @@ def fails(machine):
 def test_repeats_are_counted(fails):
     run = fails("often")
     assert run.stderr.count("error[") == 1
-    assert run.stderr.endswith("repeated 99999 more times: [bad-size] the size asked for is zero\n")
+    assert run.stderr.endswith("repeated 99999 more times: [bad-size] the requested size is zero\n")
     assert [line["count"] for line in run.lines if line["type"] == "count"] == [100000]
 
 
@@ -64,7 +64,7 @@ def test_log_takes_placeholders(machine, fails):
     ],
 )
 def test_suppression(machine, fails, rule, silent):
-    (machine.folder / "rules").write_text("# known\r\nwrong-arch\r\ncode=1\r\n")
+    (machine.folder / "rules").write_text("# known\r\nwrong-arch\r\ncode=1\r\n", "utf-8-sig")
     run = fails("often", GPUSHIM_SUPPRESS=rule)
     assert (run.stderr == "", run.lines == []) == (silent, silent)
 

@@ -74,7 +74,7 @@ def test_process_that_outlives_the_run_tells_a_stranger_nothing(machine, public)
 
 @contextmanager
 def running(machine, job):
-    """Gives GPUSHIM_RUN, and then goes on with the job."""
+    """Gives GPUSHIM_RUN, and then continues the job."""
     command = [COMMAND, *GATE, "sh", "-c", f"printenv GPUSHIM_RUN; read go; {job}"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(

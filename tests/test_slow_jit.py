@@ -60,6 +60,20 @@ def test_library_without_machine_code_gets_one_warning_and_its_fix_works(machine
     assert [runs[name].stderr for name in ("generated", "brief", "rebuilt")] == [""] * 3
 
 
+@pytest.mark.any_driver
+@pytest.mark.parametrize("way", ["module", "library"])
+def test_ptx_file_that_is_loaded_by_its_path_gets_the_warning(machine, program, way):
+    path = machine.folder / "kernels.ptx"
+    path.write_text(long_kernel(400).rstrip("\0"))
+    run = machine.run(program, "99", path, BY_PATH=way, SIM_JIT=2600, CUDA_CACHE_DISABLE=1)
+    print(run.stdout, run.stderr)
+    (finding,) = run.findings
+    assert (run.status, finding["diagnosis"]) == (0, "slow-jit")
+    assert finding["compiled"][0]["path"] == str(path)
+    assert "kernels.ptx has no machine code" in finding["summary"]
+    assert f"-cubin -arch=sm_{machine.arch}" in finding["text"]
+
+
 def test_report_and_what_it_says_of_the_cache(machine, program, request):
     def cache(name, size=0, age=0):
         code = machine.folder / name / "a/b/code"

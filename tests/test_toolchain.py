@@ -79,7 +79,7 @@ def test_crash_is_reported_and_its_input_kept(machine):
     ("victim", "says"),
     [
         ("ptxas", "by signal 9, likely because the host ran out of memory"),
-        ("gpushim-watch", "from outside by signal 9, as by a timeout"),
+        ("gpushim-watch", "externally by signal 9, such as by a timeout"),
     ],
 )
 def test_signal_9(machine, victim, says):

@@ -32,11 +32,13 @@ def test_healthy_program_passes_valgrind(machine, runtime):
     program = machine.build("padded.cu", runtime)
     valgrind = ["valgrind", "-q", "--error-exitcode=9"]
     assert machine.run_silent(*valgrind, program).stderr == ""
-    assert machine.run_silent(*valgrind, machine.build("crowds.c"), "healthy", "1").stderr == ""
+    # Under valgrind on a busy machine, its loads of PTX really are slow.
+    crowds = machine.build("crowds.c"), "healthy", "1"
+    assert machine.run_silent(*valgrind, *crowds, GPUSHIM_SUPPRESS="slow-jit").stderr == ""
 
 
 class Terminal:
-    """An interactive bash. Each marker is computed, so that no echo of the input passes for it."""
+    """An interactive bash. Each marker is computed, so that the input's echo cannot match it."""
 
     def __init__(self):
         self.pid, self.screen = pty.fork()

@@ -1,4 +1,4 @@
-"""Writes all that comes from CUDA's headers: api.py COMPILER CUDA_INCLUDE CALLS_TXT FOLDER."""
+"""Writes all that comes from CUDA's headers: api.py COMPILER CUDA_INCLUDE CALLS_TXT DIRECTORY."""
 
 import sys
 from pathlib import Path

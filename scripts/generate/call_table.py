@@ -91,12 +91,17 @@ def expand_braces(pattern: str) -> list[str]:
 
 def read_table(path: Path, declared: list[str]) -> dict[str, Row]:
     rows: dict[str, Row] = {}
-    for line in path.read_text().splitlines():
-        patterns, *words = line.partition("#")[0].split() or [""]
+    lines = [
+        words for line in path.read_text().splitlines() if (words := line.partition("#")[0].split())
+    ]
+    # A * also matches what only the table names, so that older headers give the same traits.
+    named = {name for words in lines for name in expand_braces(words[0]) if "*" not in name}
+    known = sorted({*declared, *named})
+    for patterns, *words in lines:
         attributes = [word for word in words if "=" in word or word in SWITCHES]
         arguments = [word for word in words if word not in attributes]
-        for pattern in expand_braces(patterns) if patterns else []:
-            for name in fnmatch.filter(declared, pattern) if "*" in pattern else [pattern]:
+        for pattern in expand_braces(patterns):
+            for name in fnmatch.filter(known, pattern) if "*" in pattern else [pattern]:
                 row = rows.setdefault(name, Row())
                 if row.arguments and arguments:
                     sys.exit(f"{path}: the arguments of {name} are listed twice")

@@ -1,4 +1,4 @@
-"""Writes the list of diagnoses, and `gpushim explain`'s texts: diagnoses.py MAN_PAGE FOLDER.
+"""Writes the list of diagnoses, and `gpushim explain`'s texts: diagnoses.py MAN_PAGE DIRECTORY.
 
 Each .SS of the page's DIAGNOSES section is one diagnosis. Its first line is the title, and a
 paragraph that starts with "Codes:" lists the error codes that it can arrive as.

@@ -1,4 +1,4 @@
-"""Rewrites the tables in shim/api/libraries/: library_signatures.py CUDA_INCLUDE FOLDER.
+"""Rewrites the tables in shim/api/libraries/: library_signatures.py CUDA_INCLUDE DIRECTORY.
 
 Only this script reads the headers of the CUDA libraries, so the build needs none of them.
 """
@@ -23,7 +23,7 @@ LIBRARIES = [
     ("cusolver", "cusolverDn.h", r"cusolverDn", "cusolverStatus_t"),
     ("nccl", "nccl.h", r"nccl", "ncclResult_t"),
 ]
-# Programs give these to dladdr, to find the library's folder.
+# Programs give these to dladdr, to find the library's directory.
 LEFT_ALONE = r"Get(Version|Property)$"
 ARRAY_LENGTHS = ("nbDims", "arrayLength", "rank")
 HEADING = """\

@@ -41,6 +41,7 @@ def hook_call(function: Function, hook: str, call: str) -> str:
     name, _, listed = hook.rstrip(")").partition("(")
     special = {"call": f"(&{call})", "began": "began", "result": "result", "code": "code"}
     special |= {"api": f"API_{function.name}", "pending": "&pending"}
+    special |= {"caller": "__builtin_return_address(0)"}
     values = []
     for meaning in filter(None, listed.split(",")):
         value = special.get(meaning) or argument(function, meaning.lstrip("&")) or "0"
@@ -198,7 +199,12 @@ def write_wrappers(functions: list[Function]) -> dict[str, str]:
     preamble = '#include "intercept/routes/wrapper.h"\n' + "".join(
         f"struct words{n} {{ word w[{n}]; }};\n" for n in sorted({*STRUCT_WORDS.values()})
     )
-    recorders = {name for function in functions for name in function.attributes.get("record", [])}
+    recorders = {
+        name
+        for function in functions
+        for hook in ("record", "watching")
+        for name in function.attributes.get(hook, [])
+    }
     preamble += "".join(f"recorder {name};\n" for name in sorted(recorders))
     return {
         "driver_wrappers.c": preamble + "".join(map(driver_wrapper, drivers)),

@@ -4,7 +4,7 @@
 
 #include "base/readable.h"
 
-/* A function's arguments, or a struct's fields, and where they lie. */
+/* A function's arguments, or a struct's fields, and where they are in memory. */
 struct group {
     const struct member *members;
     int count;
@@ -193,6 +193,9 @@ struct call call_from_struct(int api, const void *fields, word words[API_MOST_WO
     size_t offset = 0;
     size_t slot = 0;
     memset(words, 0, API_MOST_WORDS * sizeof *words);
+    /* A signature that differs between releases is not described, but starts with pointers. */
+    if (!arguments.count && fields)
+        readable_copy(words, fields, 4 * sizeof *words);
     for (int i = 0; i < arguments.count; i++) {
         const struct type *type = &api_types[arguments.members[i].type];
         offset = (offset + type->alignment - 1) / type->alignment * type->alignment;
@@ -237,6 +240,18 @@ void call_hash(const struct call *call, struct argument_hashes *hashes) {
     hash_group(arguments_of(call), hashes);
 }
 
+bool call_show_number(struct arena *arena, const struct call *call, int index,
+                      struct shown *shown) {
+    struct group arguments = arguments_of(call);
+    int kind = arguments.data && index < arguments.count
+                   ? api_types[arguments.members[index].type].kind
+                   : TYPE_OPAQUE;
+    if (kind != TYPE_SIGNED && kind != TYPE_UNSIGNED && kind != TYPE_ENUM)
+        return false;
+    *shown = show_member(arena, arguments, index);
+    return true;
+}
+
 bool call_show_argument(struct arena *arena, const struct call *call, int index,
                         struct shown *shown) {
     struct group arguments = arguments_of(call);
@@ -265,15 +280,20 @@ const char *call_jit_error_log(const struct call *call) {
     return NULL;
 }
 
-/* The driver's attributes and the runtime's have different names for their fields. */
-#define FIND_CLUSTER(config, cluster_id, value, shape)                                             \
-    for (unsigned i = 0; (config)->attrs && i < MIN((config)->numAttrs, MOST_COPIED_ELEMENTS);     \
-         i++)                                                                                      \
-        if ((config)->attrs[i].id == (cluster_id))                                                 \
-            (shape)->cluster = (dim3) {                                                            \
-                (config)->attrs[i].value.clusterDim.x, (config)->attrs[i].value.clusterDim.y,      \
-                    (config)->attrs[i].value.clusterDim.z                                          \
-            }
+/* The driver's attributes and the runtime's have the same ids and layout. */
+static void read_attributes(const CUlaunchAttribute *list, unsigned count,
+                            struct launch_shape *shape) {
+    _Static_assert(sizeof(CUlaunchAttribute) == sizeof(cudaLaunchAttribute), "one layout");
+    for (unsigned i = 0; list && i < MIN(count, MOST_COPIED_ELEMENTS); i++) {
+        unsigned id = list[i].id;
+        if (id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+            memcpy(&shape->cluster, &list[i].value, sizeof shape->cluster);
+        else if (id == LAUNCH_ATTRIBUTE_CLUSTER_MODE)
+            memcpy(&shape->cluster_mode, &list[i].value, sizeof shape->cluster_mode);
+        else if (id == LAUNCH_ATTRIBUTE_SHARED_MODE)
+            memcpy(&shape->shared_mode, &list[i].value, sizeof shape->shared_mode);
+    }
+}
 
 bool call_shape(const struct call *call, struct launch_shape *shape) {
     const CUlaunchConfig *driver = STRUCT_ARGUMENT(call, CUlaunchConfig);
@@ -285,12 +305,22 @@ bool call_shape(const struct call *call, struct launch_shape *shape) {
         shape->grid = (dim3){driver->gridDimX, driver->gridDimY, driver->gridDimZ};
         shape->block = (dim3){driver->blockDimX, driver->blockDimY, driver->blockDimZ};
         shape->shared = driver->sharedMemBytes;
-        FIND_CLUSTER(driver, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, value, shape);
+        read_attributes(driver->attrs, driver->numAttrs, shape);
     } else if (runtime) {
         shape->grid = runtime->gridDim;
         shape->block = runtime->blockDim;
         shape->shared = (unsigned)runtime->dynamicSmemBytes;
-        FIND_CLUSTER(runtime, cudaLaunchAttributeClusterDimension, val, shape);
+        read_attributes((const void *)runtime->attrs, runtime->numAttrs, shape);
     }
     return driver || runtime || call_has(call, ARG_GRID);
+}
+
+const void *call_node_parameters(const struct call *call, CUgraphNodeType type) {
+    /* CUgraphNodeParams, which the oldest headers lack. */
+    const struct {
+        CUgraphNodeType type;
+        int reserved[3];
+        word parameters[1];
+    } *any = call_pointer(call, ARG_SOURCE);
+    return !any ? call_pointer(call, ARG_VALUE) : any->type == type ? any->parameters : NULL;
 }

@@ -1,11 +1,5 @@
 #include "api/call.h"
 
-#include "api/types.h"
-
-bool api_is(int api, enum call_trait trait) {
-    return api >= 0 && api_functions[api].traits >> trait & 1;
-}
-
 bool api_takes(int api, enum meaning meaning) {
     uint64_t meanings = api_functions[api].meanings;
     return meanings >> meaning & 1 || (meaning == ARG_STREAM && meanings >> ARG_CONFIG & 1);
@@ -13,14 +7,6 @@ bool api_takes(int api, enum meaning meaning) {
 
 enum library api_library(int api) {
     return api_functions[api].library;
-}
-
-int api_word_count(int api) {
-    return api_functions[api].words;
-}
-
-bool call_is(const struct call *call, enum call_trait trait) {
-    return call && api_is(call->api, trait);
 }
 
 static const struct member *member_of(const struct call *call, enum meaning meaning) {

@@ -5,6 +5,7 @@
 
 #include "api/codes.h"
 #include "api/functions.h"
+#include "api/types.h"
 
 enum meaning {
     ARG_CONTEXT = 1,
@@ -51,7 +52,7 @@ enum meaning {
 
 enum call_trait {
     CALL_PER_THREAD,   /* its stream 0 is the per-thread default stream */
-    CALL_ONLY_ANSWERS, /* whatever it returns is an answer, not a failure */
+    CALL_ONLY_ANSWERS, /* any code that it returns is a normal result, not a failure */
     CALL_FETCHES_ERROR,
     CALL_CLEARS_ERROR,
     CALL_DESTROYS,
@@ -59,6 +60,7 @@ enum call_trait {
     CALL_WAITS_FOR_STREAM,
     CALL_WAITS_FOR_EVENT,
     CALL_WAITS_FOR_CONTEXT,
+    CALL_POLLS,
     CALL_ADDS_CALLBACK, /* a host function that is also given the stream and a status */
 
     CALL_CREATES_CONTEXT,
@@ -92,7 +94,7 @@ enum call_trait {
     CALL_SHARES_MEMORY,
     CALL_NEEDS_MANAGED,
 
-    /* Programs make these calls to find out, and expect "no" as an answer. */
+    /* Programs use these calls as queries, and expect some to fail. */
     CALL_CONTEXT_QUERY,
     CALL_DEVICE_QUERY,
     CALL_KERNEL_QUERY,
@@ -136,13 +138,22 @@ struct call {
     uint32_t context_number;
 };
 
-bool api_is(int api, enum call_trait trait);
+static inline bool api_is(int api, enum call_trait trait) {
+    return api >= 0 && api_functions[api].traits >> trait & 1;
+}
+
+static inline int api_word_count(int api) {
+    return api_functions[api].words;
+}
+
 bool api_takes(int api, enum meaning meaning);
 enum library api_library(int api);
-int api_word_count(int api);
 
 /* These take NULL for no call, which has no traits and no arguments. */
-bool call_is(const struct call *call, enum call_trait trait);
+static inline bool call_is(const struct call *call, enum call_trait trait) {
+    return call && api_is(call->api, trait);
+}
+
 bool call_has(const struct call *call, enum meaning meaning);
 
 /* 0 if the call has no such argument. ARG_STREAM also looks inside a launch's configuration, and

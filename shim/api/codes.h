@@ -19,8 +19,11 @@ enum library {
     EVERY_WATCHED_LIBRARY,
 };
 
-/* The call has not returned yet, or returned out of sight. */
+/* The call has not returned yet, or gpushim did not see it return. */
 #define NO_CODE (-1)
+
+/* CUDA_ERROR_CONTAINED, which older headers lack. */
+#define CODE_CONTAINED 226
 
 /* CUPTI's headers are not needed for the build, so these few are repeated here. */
 enum {

@@ -1,7 +1,8 @@
 /* Keeps a log bounded when waits or pauses are logged in case they never end.
  *
- * Once a few have ended well, the next is logged only if it lasts longer than the threshold, which
- * grows with each that was logged in vain. One very long wait raises it only by a quarter. */
+ * Once a few have finished normally, the next is logged only if it lasts longer than the threshold,
+ * which grows with each that was logged needlessly. One very long wait raises it only by a quarter.
+ */
 #pragma once
 
 #include "base/base.h"
@@ -13,7 +14,7 @@ struct backoff {
     uint64_t shortest, threshold; /* milliseconds */
 };
 
-/* One that was logged has ended well, after this long. */
+/* One that was logged has finished normally, after this long. */
 static inline void backoff_note(struct backoff *backoff, uint64_t milliseconds) {
     backoff->shortest = backoff->uses ? MIN(backoff->shortest, milliseconds) : milliseconds;
     backoff->uses += backoff->uses <= BACKOFF_FREE_USES;

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define NOINLINE __attribute__((noinline))
-/* For what runs, or is read, on every launch. Such things lie together, since between two launches
+/* For what runs, or is read, on every launch. These are linked together, since between two launches
  * a framework pushes each of their pages and cache lines out. */
 #define HOT __attribute__((hot))
 #define HOT_DATA __attribute__((section("hot_data")))

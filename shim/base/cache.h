@@ -1,5 +1,5 @@
 /* A map of fixed size from a 64-bit hash to a number, that takes no lock. When a hash's few places
- * are full, the smallest number gives way, which among a ring's ids is the oldest. */
+ * are full, the smallest number is evicted, which among a ring's ids is the oldest. */
 #pragma once
 
 #include <stdatomic.h>

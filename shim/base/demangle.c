@@ -97,22 +97,47 @@ static const char *last_list(const char *name) {
 }
 
 /* Inside parentheses, < and > may be operators. An empty pack leaves an empty item. */
-int demangled_parameters(const char *name, uint64_t *pointers) {
-    const char *item = last_list(name);
-    int count = 0;
+/* The comma or the parenthesis that ends the parameter at `item`. */
+static const char *end_of_parameter(const char *item) {
     int parentheses = 0;
     int angles = 0;
-    *pointers = 0;
-    if (!item)
-        return -1;
-    for (const char *at = ++item; *at; at++) {
-        if (!parentheses && !angles && (*at == ',' || *at == ')')) {
-            *pointers |= (uint64_t)(at > item && at[-1] == '*' && count < 64) << count % 64;
-            count += at > item;
-            item = at + 1 + (at[1] == ' ');
-        }
-        parentheses += (*at == '(') - (*at == ')');
-        angles += parentheses ? 0 : (*at == '<') - (*at == '>');
+    for (; *item && (parentheses || angles || (*item != ',' && *item != ')')); item++) {
+        parentheses += (*item == '(') - (*item == ')');
+        angles += parentheses ? 0 : (*item == '<') - (*item == '>');
     }
+    return item;
+}
+
+int demangled_parameters(const char *name, uint64_t *pointers) {
+    const char *end = last_list(name);
+    int count = 0;
+    *pointers = 0;
+    if (!end)
+        return -1;
+    do {
+        const char *item = end + 1;
+        end = end_of_parameter(item);
+        *pointers |= (uint64_t)(end > item && end[-1] == '*' && count < 64) << count % 64;
+        count += end > item;
+    } while (*end == ',');
     return count;
+}
+
+const char *demangled_parameter(struct arena *arena, const char *name, int index) {
+    const char *item = last_list(name);
+    for (; item && index; index--)
+        item = *(item = end_of_parameter(item + 1)) == ',' ? item + 1 : NULL;
+    int length = item ? (int)(end_of_parameter(item + 1) - item - 1) : 0;
+    return length ? format(arena, "%.*s", length, item + 1) : NULL;
+}
+
+const char *class_of_special_member(struct arena *arena, const char *symbol) {
+    const char *name = symbol ? demangle_without_parameters(arena, symbol) : "";
+    const char *member = strrchr(name, ':');
+    if (!member || member < name + 2)
+        return NULL;
+    const char *owner = format(arena, "%.*s", (int)(member - 1 - name), name);
+    const char *plain = format(arena, "%.*s", (int)strcspn(owner, "<"), owner);
+    const char *scope = strrchr(plain, ':');
+    return equals(scope ? scope + 1 : plain, member + 1 + (member[1] == '~')) ? owner : NULL;
 }

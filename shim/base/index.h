@@ -1,5 +1,5 @@
 /* A hash index of fixed size, from a 64-bit hash to a small id, that takes no lock. It keeps only
- * the top 44 bits of each hash, which makes a false match too rare to meet. */
+ * the top 44 bits of each hash, which makes a false match negligibly rare. */
 #pragma once
 
 #include <stdatomic.h>

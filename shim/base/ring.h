@@ -1,4 +1,4 @@
-/* Tables that never turn away a new entry, and take no lock.
+/* Tables that never reject a new entry, and take no lock.
  *
  * Ids count up, and an entry lies at its id modulo the capacity, so the oldest is overwritten. A
  * lookup uses only an entry that is fresh, in the newer half, and otherwise adds it again. So what

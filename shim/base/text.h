@@ -37,7 +37,8 @@ struct text {
     struct arena *arena;
     char *data; /* NUL-terminated */
     size_t length, capacity;
-    bool is_cut; /* an addition did not fit, so no later one is made: it never lacks a middle */
+    bool is_cut; /* an addition did not fit, so no later one is made: the text is only ever
+                    truncated at its end */
 };
 
 struct text text_new(struct arena *arena);

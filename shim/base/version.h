@@ -1,3 +1,3 @@
 #pragma once
 
-#define GPUSHIM_VERSION "0.2.0"
+#define GPUSHIM_VERSION "0.3.0"

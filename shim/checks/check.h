@@ -25,12 +25,13 @@
 /* Checks are asked stage by stage, and the first to find a broken rule explains the event. Two
  * checks in one stage must never both apply. */
 enum stage {
-    STAGE_INSTALLATION = -3, /* CUDA cannot start, or cannot use the GPU */
-    STAGE_EARLIER_EVENT,     /* a fault, a broken capture or a destruction spoiled this call */
-    STAGE_CODE,              /* the image does not suit the machine */
-    STAGE_ARGUMENTS,         /* the default: something is wrong with this call */
-    STAGE_HIDDEN_LIMIT,      /* a limit other than the one that the code names */
-    STAGE_PLAIN,             /* the code means what it says */
+    STAGE_HARDWARE = -4, /* the GPU itself has failed */
+    STAGE_INSTALLATION,  /* CUDA cannot start, or cannot use the GPU */
+    STAGE_EARLIER_EVENT, /* a fault, a broken capture or a destruction made this call fail */
+    STAGE_CODE,          /* the image does not suit the machine */
+    STAGE_ARGUMENTS,     /* the default: something is wrong with this call */
+    STAGE_HIDDEN_LIMIT,  /* a limit other than the one that the code names */
+    STAGE_PLAIN,         /* the code means what it says */
     STAGE_LAST,
 };
 

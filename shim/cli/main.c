@@ -11,14 +11,17 @@ static const struct command {
     int (*run)(int count, char **arguments);
 } commands[] = {
     {"run", "[OPTION]... -- COMMAND...",
-     "run a program, suite or job, and end with the causes of its CUDA failures", command_run},
+     "run a program, suite or job, and summarize the causes of its CUDA failures", command_run},
+    {"enable", "[--python PATH]", "watch every Python process of this environment from now on",
+     command_enable},
+    {"disable", "[--python PATH]", "undo enable", command_disable},
+    {"status", "[OPTION]... [PID]...", "show what a running job is doing now", command_status},
     {"report", "[--markdown | --json] LOG...", "merge JSON logs into the same summary",
      command_report},
     {"inspect", "[OPTION]... PATH...", "tell which GPUs a program, library or wheel runs on",
      command_inspect},
     {"doctor", "[--json]", "check this machine's GPUs, driver and toolkits", command_doctor},
-    {"explain", "[DIAGNOSIS|CODE]", "the long form of a diagnosis or a CUDA error code",
-     command_explain},
+    {"explain", "[DIAGNOSIS|CODE]", "explain a diagnosis or a CUDA error code", command_explain},
 };
 
 static void print_help(FILE *stream) {
@@ -33,13 +36,18 @@ static void print_help(FILE *stream) {
           "      --print-library  show the path of libgpushim.so, for LD_PRELOAD\n"
           "  -h, --help           show this help\n"
           "  -V, --version        show the version\n\n"
-          "Each command has a --help of its own.\n"
+          "Each command has its own --help.\n"
           "See gpushim(1), libgpushim(7) and gpushim-diagnoses(7).\n",
           stream);
 }
 
 static int dispatch(int count, char **arguments) {
     const char *name = arguments[0];
+    if (equals(name, "help") && count > 1 && !equals(arguments[1], "help")) {
+        arguments[0] = arguments[1];
+        arguments[1] = "--help";
+        name = arguments[0];
+    }
     if (equals(name, "--help") || equals(name, "-h") || equals(name, "help")) {
         print_help(stdout);
         return 0;
@@ -62,11 +70,10 @@ static int dispatch(int count, char **arguments) {
     if (equals(name, nearest->name))
         return nearest->run(count, arguments);
     if (name_distance(name, nearest->name) <= 2)
-        return complain("no command is called `%.200s`; did you mean %s?", name, nearest->name);
+        return complain("unknown command `%.200s`; did you mean %s?", name, nearest->name);
     if (*name == '-')
-        return complain("no option `%.200s` comes before the command; see gpushim --help", name);
-    return complain("no command is called `%.200s`; to watch a program: gpushim run -- PROGRAM",
-                    name);
+        return complain("unknown option `%.200s` before the command; see gpushim --help", name);
+    return complain("unknown command `%.200s`; to watch a program: gpushim run -- PROGRAM", name);
 }
 
 int main(int count, char **arguments) {

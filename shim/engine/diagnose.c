@@ -3,6 +3,9 @@
 #include "evidence/inquiry/call.h"
 #include "evidence/inquiry/code.h"
 #include "evidence/inquiry/handles.h"
+#include "evidence/inquiry/handling.h"
+#include "evidence/places/python_lines.h"
+#include "system/os/process.h"
 
 #define ADDRESS(name) &check_##name,
 static const struct check *const all_checks[] = {CHECKS(ADDRESS) NULL};
@@ -26,7 +29,7 @@ static bool answers(const struct check *check, const struct event *event) {
 static rule_id ask_checks(struct inquiry *inquiry, struct finding *finding) {
     const struct event_kind *kind = inquiry->event->kind;
     const struct check *const *checks = kind ? kind->checks : all_checks;
-    for (enum stage stage = STAGE_INSTALLATION; checks && stage <= STAGE_LAST; stage++) {
+    for (enum stage stage = STAGE_HARDWARE; checks && stage <= STAGE_LAST; stage++) {
         for (size_t i = 0; checks[i]; i++) {
             const struct check *check = checks[i];
             int rule = check->stage == stage && answers(check, inquiry->event)
@@ -70,14 +73,44 @@ rule_id diagnose_cause(struct inquiry *inquiry, struct finding *finding) {
     return rule;
 }
 
-/* Only where the runtime's calls are in sight can a missing check be known. */
-static bool result_is_discarded(struct inquiry *inquiry) {
+/* Beneath Python, the native caller is only a binding that hands every result on. */
+static enum result_use use_by_python(struct inquiry *inquiry, enum result_use native) {
+    struct python_stack python;
+    python_stack_here(inquiry->arena, &python);
+    const struct frame *top = stack_top(inquiry_stack(inquiry));
+    if (!python.count || !top ||
+        (!is_interpreter(top) && !contains(top->object, "/cuda/bindings/")))
+        return native;
+    const struct python_frame *frame = python.frames;
+    const char *line = python_source(inquiry->arena, frame->file, frame->line);
+    const char *before = python_source(inquiry->arena, frame->file, frame->line - 1);
+    return statement_drops_result(line, before, inquiry_call_name(inquiry)) ? RESULT_IGNORED
+           : line || !frame->is_own                                         ? RESULT_USED
+                                                                            : RESULT_UNKNOWN;
+}
+
+/* A poisoned context and a failed start are findings whatever the program makes of them. Where the
+ * code cannot be read, a test that passes is assumed to have expected the error. */
+static void judge_handling(struct inquiry *inquiry, struct finding *finding) {
     const struct event *event = inquiry->event;
+    if (event->kind || inquiry->start_failed ||
+        (event->library == LIBRARY_CUDA && code_is_sticky(event->code)))
+        return;
+    finding->may_be_handled = true;
+    bool is_launch = call_is(event->runtime, CALL_LAUNCH) || call_is(event->runtime, CALL_CHEVRONS);
     bool by_chevrons = call_is(event->runtime, CALL_CHEVRONS) ||
-                       (call_is(event->runtime, CALL_LAUNCH) &&
-                        stack_has_function(inquiry_stack(inquiry), "__device_stub_"));
-    return by_chevrons && !event->kind && !code_is_sticky(event->code) && !inquiry->start_failed &&
-           !code_concerns_capture(event->code);
+                       (is_launch && stack_has_function(inquiry_stack(inquiry), "__device_stub_"));
+    /* Beneath a runtime's call that is not watched, it is only the runtime that looks. */
+    bool is_runtimes_own = event->driver && !event->runtime &&
+                           (inquiry_stack(inquiry)->call || inquiry_code(inquiry)->from_runtime);
+    enum result_use use =
+        by_chevrons       ? RESULT_IGNORED
+        : is_runtimes_own ? RESULT_UNKNOWN
+                          : use_by_python(inquiry, result_use_here(event->addresses, event->depth));
+    finding->is_checked =
+        use == RESULT_USED || (!use && !is_runtimes_own && process_test_variable());
+    finding->result_is_discarded =
+        is_launch && use == RESULT_IGNORED && !code_concerns_capture(event->code);
 }
 
 /* Values that every finding carries, whether or not its text shows them. */
@@ -93,7 +126,7 @@ static void add_surroundings(struct finding *finding, const struct inquiry *inqu
 
 rule_id diagnose(struct inquiry *inquiry, struct finding *finding) {
     rule_id rule = diagnose_cause(inquiry, finding);
-    finding->result_is_discarded = result_is_discarded(inquiry);
+    judge_handling(inquiry, finding);
     add_call_and_stack(finding, inquiry);
     add_library_above(finding, inquiry);
     add_surroundings(finding, inquiry);

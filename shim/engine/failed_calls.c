@@ -35,7 +35,8 @@ static _Atomic uint32_t anyones_last_failure;
 static struct per_thread copies_of_threads;
 static THREAD_LOCAL struct last_failure last;
 static THREAD_LOCAL struct last_failure last_in_runtime; /* what cudaGetLastError would deliver */
-static THREAD_LOCAL uint64_t announced_early;            /* a call's fingerprint */
+static THREAD_LOCAL cause_id failed_alike[8 + 1];
+static THREAD_LOCAL uint64_t announced_early; /* a call's fingerprint */
 
 static struct copies *own_copies(void) {
     return per_thread_get(&copies_of_threads, sizeof(struct copies));
@@ -73,7 +74,7 @@ void forget_failures(void) {
     forget_sticky_errors();
     causes_forget();
     fates_forget();
-    last.cause = last_in_runtime.cause = 0;
+    last.cause = last_in_runtime.cause = failed_alike[0] = 0;
 }
 
 bool failed_since(uint32_t count, bool in_any_thread) {
@@ -86,17 +87,34 @@ static void count_failure(const struct event *event, enum treatment treatment) {
         anyones_last_failure = own_last_failure = count;
 }
 
+/* The runtime keeps only the last error, so that one stands for those before it. */
+static void replace_last_in_runtime(void) {
+    const struct last_failure *old = &last_in_runtime;
+    bool is_launch = api_is(old->api, CALL_LAUNCH) || api_is(old->api, CALL_CHEVRONS);
+    bool is_alike = is_launch && old->code == last.code &&
+                    old->launches_before == last.launches_before &&
+                    old->work_before == last.work_before;
+    if (!is_alike) {
+        failed_alike[0] = 0;
+    } else if (old->cause != last.cause) {
+        memmove(failed_alike + 1, failed_alike, sizeof failed_alike - 2 * sizeof *failed_alike);
+        failed_alike[0] = old->cause;
+    }
+    last_in_runtime = last;
+}
+
 static void note_failure(const struct event *event, cause_id cause) {
     const struct call *outer = event_outer(event);
     last = (struct last_failure){.code = event->code,
                                  .api = outer->api,
                                  .cause = cause,
                                  .launches_before = this_thread.launches,
+                                 .work_before = fates_work_count(),
                                  .link = call_word(outer, ARG_LINK)};
     if (!event->runtime)
         return;
     last.origin = origin_at(sites_intern(event->addresses, event->depth), outer->api);
-    last_in_runtime = last;
+    replace_last_in_runtime();
 }
 
 void conclude(const struct event *given) {
@@ -129,7 +147,7 @@ static bool echoes_failed_input(const struct call *call, int code) {
            code == last.code;
 }
 
-/* Runtime 11 carries on with the NULL module that its failed load left behind. */
+/* Runtime 11 continues with the NULL module that its failed load left behind. */
 static bool lacks_module(const struct call *call) {
     return call_has(call, ARG_MODULE) && !call_word(call, ARG_MODULE);
 }
@@ -184,8 +202,8 @@ static const struct call *deferred_cause_of(int code) {
     return is_same ? &copies->driver.call : NULL;
 }
 
-/* CUDA 13 makes two calls of one <<<>>>, and the second only repeats the first. Under CUPTI the
- * first shows only as the driver call beneath it. */
+/* CUDA 13 makes two calls of one <<<>>>, and the second only repeats the first. In a static runtime
+ * the first shows only as the driver call beneath it. */
 static bool completes_failed_launch(const struct call *call, int code) {
     if (!call_is(call, CALL_LAUNCH) || last.launches_before != this_thread.launches ||
         !api_is(last.api, CALL_FINDS_KERNEL))
@@ -198,7 +216,7 @@ void runtime_call_failed(const struct call *call, int code, bool has_deferred) {
     if (completes_failed_launch(call, code)) {
         last.code = code;
         last.api = call->api;
-        last_in_runtime = last;
+        replace_last_in_runtime();
     } else {
         const struct call *cause = has_deferred ? deferred_cause_of(code) : NULL;
         bool is_echo = cause && own_copies()->echo_code == code;
@@ -217,4 +235,8 @@ void conclude_before_call(const struct event *given) {
 
 const struct last_failure *last_runtime_failure(void) {
     return &last_in_runtime;
+}
+
+const cause_id *launches_failed_alike(void) {
+    return failed_alike;
 }

@@ -5,7 +5,7 @@
 #include "engine/causes/table.h"
 #include "evidence/inquiry/event.h"
 
-/* Beneath a shared runtime, this waits for the runtime's answer: the runtime may recover, and
+/* Beneath a runtime, this waits for the runtime's answer: the runtime may recover, and
  * otherwise the two are one finding. */
 void driver_call_failed(const struct call *call, int code);
 
@@ -15,20 +15,25 @@ void runtime_call_failed(const struct call *call, int code, bool has_deferred);
 /* Investigates an event whose calls have not been copied yet, and notes it for its echoes. */
 void conclude(const struct event *given);
 
-/* The same for a driver call that is about to be made. Its own failure is then no news. */
+/* The same for a driver call that is about to be made. Its own failure is then not reported again.
+ */
 void conclude_before_call(const struct event *given);
 
 struct last_failure {
     int code;
     uint16_t api;
     cause_id cause;
-    uint32_t launches_before;
+    uint32_t launches_before, work_before;
     word link;
     struct origin origin;
 };
 
 /* The one that cudaGetLastError would give on this thread. */
 const struct last_failure *last_runtime_failure(void);
+
+/* The causes of the launches that failed just before it, with its code and no work in between.
+ * The list ends in 0. */
+const cause_id *launches_failed_alike(void);
 
 /* In a forked child. */
 void forget_failures(void);

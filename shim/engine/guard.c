@@ -9,11 +9,13 @@
 
 #include "record/places/thread.h"
 #include "report/output/settings.h"
+#include "system/os/process.h"
 
 enum {
     LANES = 64,
     /* Neither side of a fork waits longer: the other may need a lock that it holds. */
     MOST_NAPS = 5000,
+    USUAL_NAPS = 500,
     NAP_NANOSECONDS = 100 * 1000,
 };
 
@@ -25,7 +27,7 @@ static bool passive;
 
 static THREAD_LOCAL bool entered, forking;
 
-/* The bare system call is no cancellation point. */
+/* The bare system call is not a cancellation point. */
 static void nap(void) {
     syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
 }
@@ -74,8 +76,12 @@ void guard_before_fork(void) {
     int saved_errno = errno;
     forking = true;
     forks_under_way++;
-    for (int naps = 0; !entered && anyone_is_inside() && naps < MOST_NAPS; naps++)
+    int naps = 0;
+    for (; !entered && anyone_is_inside() && naps < MOST_NAPS; naps++) {
+        forks_held_up += naps == USUAL_NAPS;
         nap();
+    }
+    forks_held_up -= naps > USUAL_NAPS;
     errno = saved_errno;
 }
 
@@ -86,7 +92,7 @@ void guard_after_fork_in_parent(void) {
 
 void guard_after_fork_in_child(void) {
     passive |= anyone_is_inside();
-    forks_under_way = 0;
+    forks_under_way = forks_held_up = 0;
     forking = false;
     this_thread.id = 0;
 }

@@ -11,7 +11,7 @@
 
 struct work {
     struct sighting sighting;
-    const struct repeat_key *key; /* NULL to investigate afresh */
+    const struct repeat_key *key; /* NULL to investigate from scratch */
     struct announced announced;
 };
 
@@ -22,9 +22,9 @@ static void explain(struct workspace *space, struct inquiry *inquiry) {
     inquiry->is_held = treatment_holds(ruling.treatment);
     inquiry->earlier = announced_headline(&space->arena, 0);
     rule_id rule = diagnose(inquiry, &finding);
-    if (ruling.recovery == RECOVERY_CLEARING || ruling.recovery == RECOVERY_UNSEEN_CLEARING)
-        finding_fix(&finding, "if the program copes with this, call cudaGetLastError() after it, "
-                              "or a later check gets the error");
+    if (ruling.recovery == RECOVERY_CLEARING)
+        finding_fix(&finding, "if the program handles this, call cudaGetLastError() after it, or a "
+                              "later check gets the error");
     work->announced = announce(&space->output, &finding, ruling, work->sighting);
     if (work->key)
         repeats_remember(*work->key, inquiry, rule, work->announced.cause);

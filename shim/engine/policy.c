@@ -60,7 +60,7 @@ static bool is_asked_by_framework(struct inquiry *inquiry) {
            outcome_runs(inquiry_code(inquiry)->verdict.outcome);
 }
 
-/* Where its tensors are watched, its last word is an event of its own: events/refused_tensor.c. */
+/* Where its tensors are watched, its final refusal is a separate event: events/refused_tensor.c. */
 static bool pytorch_will_retry(struct inquiry *inquiry) {
     bool splits = pytorch_has_option("max_split_size_mb");
     return stack_has_library(inquiry_stack(inquiry), "libc10_cuda.so") &&
@@ -161,36 +161,36 @@ static const struct rule {
     {ANY_CODE, HOLD_UNTIL(NOT_NEEDED), ANY_CALL, gpus_are_hidden, "the process was started with its GPUs hidden"},
     {cudaErrorInsufficientDriver, PROBE, ANY_CALL, is_optional_transport, "MPI looks for a driver that it does not need"},
     {CUDA_ERROR_NOT_INITIALIZED, PROBE, ANY_CALL, is_exiting, "a forked child runs its parent's destructors at exit"},
-    {CUDA_ERROR_CONTEXT_IS_DESTROYED, PROBE, CALL_DESTROYS, is_exiting, "a release in a destructor at exit"},
-    {CUDA_ERROR_INVALID_CONTEXT, PROBE, CALL_DESTROYS, is_exiting, "a release in a destructor at exit"},
+    {CUDA_ERROR_CONTEXT_IS_DESTROYED, PROBE, CALL_DESTROYS, is_exiting, "a destructor releases a resource at exit"},
+    {CUDA_ERROR_INVALID_CONTEXT, PROBE, CALL_DESTROYS, is_exiting, "a destructor releases a resource at exit"},
 
     {CUDA_ERROR_NO_BINARY_FOR_GPU, PROBE, ANY_CALL, is_optional_nccl_kernel, "NCCL checks which optional kernels it has"},
     {CUDA_ERROR_NO_BINARY_FOR_GPU, HOLD_UNTIL(NONE), ANY_CALL, is_asked_by_nccl, "NCCL checks which kernels it has"},
-    {ANY_IMAGE_CODE, HOLD_UNTIL(CLEARING), CALL_KERNEL_QUERY, is_not_cubs_check, "the program only asked about the kernel"},
+    {ANY_IMAGE_CODE, HOLD_UNTIL(CLEARING), CALL_KERNEL_QUERY, is_not_cubs_check, "the program only queried the kernel"},
     {ANY_IMAGE_CODE, HOLD_UNTIL(NONE), ANY_CALL, is_eager_load_of_part,
         "eager loading also tries code that is meant for other GPUs"},
     {CUDA_ERROR_NOT_FOUND, PROBE, CALL_SYMBOL_LOOKUP, is_asked_by_framework, "an optional symbol"},
 
-    {CUDA_ERROR_OUT_OF_MEMORY, HOLD_UNTIL(ANY_WORK), CALL_ALLOCATES, sizes_a_workspace, "PyTorch finds out how large a workspace can be"},
+    {CUDA_ERROR_OUT_OF_MEMORY, HOLD_UNTIL(ANY_WORK), CALL_ALLOCATES, sizes_a_workspace, "PyTorch probes for the largest workspace that fits"},
     {CUDA_ERROR_OUT_OF_MEMORY, HOLD_UNTIL(ALLOCATION), CALL_ALLOCATES, pytorch_will_retry, "PyTorch empties its cache and tries again"},
     {CUDA_ERROR_OUT_OF_MEMORY, HOLD_UNTIL(ALLOCATION), CALL_ALLOCATES, cupy_will_retry, "CuPy empties its pool and tries again"},
     {CUDA_ERROR_OUT_OF_MEMORY, HOLD_UNTIL(ALLOCATION), CALL_ALLOCATES, xla_will_back_off, "XLA's pool tries again with less"},
     {CUDA_ERROR_OUT_OF_MEMORY, HOLD_UNTIL(ANY_WORK), CALL_HOST_MEMORY, falls_back_to_pageable, "ggml falls back to ordinary memory"},
-    {CUDA_ERROR_NOT_PERMITTED, HOLD_UNTIL(ANY_WORK), CALL_ALLOCATES, asks_for_shareable_memory, "a plainer handle type may follow"},
-    {CUDA_ERROR_NOT_SUPPORTED, HOLD_UNTIL(ANY_WORK), CALL_ALLOCATES, asks_for_shareable_memory, "a plainer handle type may follow"},
+    {CUDA_ERROR_NOT_PERMITTED, HOLD_UNTIL(ANY_WORK), CALL_ALLOCATES, asks_for_shareable_memory, "the program may retry with another handle type"},
+    {CUDA_ERROR_NOT_SUPPORTED, HOLD_UNTIL(ANY_WORK), CALL_ALLOCATES, asks_for_shareable_memory, "the program may retry with another handle type"},
 
-    {CUDA_ERROR_NOT_READY, HOLD_UNTIL(SAME_CALL), ANY_CALL, NULL, "a program may ask until the time is known"},
+    {CUDA_ERROR_NOT_READY, HOLD_UNTIL(SAME_CALL), ANY_CALL, NULL, "the program may poll until the events have completed"},
 
     /* Questions. A caller that is_known_to_cope makes a PROBE of each. */
-    {CUDA_ERROR_INVALID_VALUE, HOLD_UNTIL(CLEARING), CALL_POINTER_QUERY, NULL, "what kind of pointer is this?"},
-    {CUDA_ERROR_NOT_FOUND, HOLD_UNTIL(CLEARING), CALL_POINTER_QUERY, NULL, "what kind of pointer is this?"},
-    {CUDA_ERROR_INVALID_VALUE, HOLD_UNTIL(CLEARING), CALL_DEVICE_QUERY, NULL, "an attribute of newer drivers"},
+    {CUDA_ERROR_INVALID_VALUE, HOLD_UNTIL(CLEARING), CALL_POINTER_QUERY, NULL, "the program is checking what kind of pointer it has"},
+    {CUDA_ERROR_NOT_FOUND, HOLD_UNTIL(CLEARING), CALL_POINTER_QUERY, NULL, "the program is checking what kind of pointer it has"},
+    {CUDA_ERROR_INVALID_VALUE, HOLD_UNTIL(CLEARING), CALL_DEVICE_QUERY, NULL, "the program may be probing for a limit"},
     {CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, HOLD_UNTIL(CLEARING), ANY_CALL, NULL, "peer access is already on"},
     {CUDA_ERROR_PEER_ACCESS_NOT_ENABLED, HOLD_UNTIL(CLEARING), CALL_DISABLES_PEER, NULL, "peer access is already off"},
-    {CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE, HOLD_UNTIL(CLEARING), ANY_CALL, NULL, "a refused graph update is followed by a rebuild"},
+    {CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE, HOLD_UNTIL(CLEARING), ANY_CALL, NULL, "a failed graph update is followed by a rebuild"},
     {CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, HOLD_UNTIL(CLEARING), ANY_CALL, is_not_raised, "the memory is already registered"},
     {CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED, HOLD_UNTIL(CLEARING), ANY_CALL, is_not_raised, "the memory is already unregistered"},
-    {CUDA_ERROR_INVALID_VALUE, HOLD_UNTIL(CLEARING), CALL_SETS_KERNEL_ATTRIBUTE, is_not_raised, "a smaller kernel may follow"},
+    {CUDA_ERROR_INVALID_VALUE, HOLD_UNTIL(CLEARING), CALL_SETS_KERNEL_ATTRIBUTE, is_not_raised, "the program may retry with a smaller kernel"},
 
     {CUDA_ERROR_INVALID_VALUE, HOLD_UNTIL(ANY_WORK), CALL_LAUNCH, is_auto_tuner, "an auto-tuner tries configurations"},
     {cudaErrorInvalidConfiguration, HOLD_UNTIL(ANY_WORK), CALL_LAUNCH, is_auto_tuner, "an auto-tuner tries configurations"},
@@ -212,8 +212,7 @@ bool policy_is_answer(int api, int code) {
            (has_no_context && api_is(api, CALL_CONTEXT_QUERY));
 }
 
-/* The driver keeps no last error, so its direct caller has nothing to clear. A stripped program
- * hides its runtime's frames, but not its kernels. */
+/* The driver keeps no last error, so its direct caller has nothing to clear. */
 static struct ruling ruling_of(const struct rule *rule, struct inquiry *inquiry) {
     struct ruling ruling = {rule->treatment, rule->recovery, rule->why};
     if (rule->recovery != RECOVERY_CLEARING)
@@ -221,12 +220,8 @@ static struct ruling ruling_of(const struct rule *rule, struct inquiry *inquiry)
     if (rule->code != ANY_IMAGE_CODE && rule->calls != CALL_SETS_KERNEL_ATTRIBUTE &&
         is_known_to_cope(inquiry))
         return (struct ruling){PROBE, .why = rule->why};
-    const struct frame *top = stack_top(inquiry_stack(inquiry));
-    bool may_hide_runtime = top && !top->symbol && file_holds_kernels(top->object);
     if (!inquiry->event->runtime)
-        ruling.recovery = inquiry_uses_runtime(inquiry) || may_hide_runtime
-                              ? RECOVERY_UNSEEN_CLEARING
-                              : RECOVERY_ANY_WORK;
+        ruling.recovery = RECOVERY_ANY_WORK;
     return ruling;
 }
 
@@ -248,11 +243,11 @@ static struct ruling rule_for_library(struct inquiry *inquiry) {
         struct ruling ruling;
     } rows[] = {
         /* clang-format off */
-        {inquiry_is(inquiry, CALL_DESTROYS) && is_exiting(inquiry), {PROBE, .why = "a release in a destructor at exit"}},
+        {inquiry_is(inquiry, CALL_DESTROYS) && is_exiting(inquiry), {PROBE, .why = "a destructor releases a resource at exit"}},
         {is_auto_tuner(inquiry), {HOLD_UNTIL(SAME_CALL), .why = "an auto-tuner tries configurations"}},
-        {inquiry_is(inquiry, CALL_PLANS), {HOLD_UNTIL(SAME_CALL), .why = "the program only asked what is possible"}},
-        {is_refusal && inquiry_is(inquiry, CALL_TAKES_ALGORITHM), {HOLD_UNTIL(SAME_CALL), .why = "another algorithm may follow"}},
-        {is_refusal && !is_raised(inquiry), {HOLD_UNTIL(SAME_CALL), .why = "the program may have another way"}},
+        {inquiry_is(inquiry, CALL_PLANS), {HOLD_UNTIL(SAME_CALL), .why = "the program only queried what is supported"}},
+        {is_refusal && inquiry_is(inquiry, CALL_TAKES_ALGORITHM), {HOLD_UNTIL(SAME_CALL), .why = "the program may try another algorithm"}},
+        {is_refusal && !is_raised(inquiry), {HOLD_UNTIL(SAME_CALL), .why = "the program may have a fallback"}},
         /* clang-format on */
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
@@ -269,7 +264,7 @@ struct ruling policy_rule(struct inquiry *inquiry) {
         return rule_for_library(inquiry);
     if (event->library != LIBRARY_CUDA)
         return (struct ruling){.treatment = TREAT_AS_ERROR};
-    /* Only the stack shows which call of a static runtime this is. */
+    /* Beneath a runtime that is not watched, only the stack shows which call this is. */
     if (event->code != CUDA_ERROR_NOT_READY &&
         policy_is_answer(inquiry_stack(inquiry)->api, event->code))
         return (struct ruling){.treatment = TREAT_AS_ANSWER};

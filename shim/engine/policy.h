@@ -1,4 +1,4 @@
-/* When to speak. */
+/* When to report a failure. */
 #pragma once
 
 #include "evidence/inquiry/inquiry.h"

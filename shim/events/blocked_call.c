@@ -6,8 +6,10 @@
 #include "evidence/fault/suspect_rows.h"
 #include "evidence/hang/awaited_rows.h"
 #include "fixes/hang.h"
+#include "image/cubin.h"
 #include "record/resources/compile_times.h"
 #include "record/resources/contexts.h"
+#include "record/resources/images.h"
 #include "report/output/settings.h"
 
 struct facts {
@@ -108,6 +110,17 @@ static const char *what_it_waits_for(struct finding *finding, const struct block
     }
 }
 
+static bool has_barrier(const struct awaited_work *work) {
+    const struct suspect *kernel = work->suspicion != SUSPICION_VENDORS ? work->kernel : NULL;
+    const struct gpu *gpu = kernel ? driver_gpu(kernel->device) : NULL;
+    if (!gpu || !kernel->name)
+        return false;
+    struct fatbin_payload code = images_code(kernel->image, gpu->arch, IMAGE_UNPACK_LIMIT);
+    bool has = cubin_kernel_has_barrier(code.bytes, kernel->name);
+    free(code.owned);
+    return has;
+}
+
 static void fix_work(struct finding *finding, const struct awaited_work *work) {
     enum task_kind kind = work->task ? work->task->kind : 0;
     if (kind == TASK_HOST_FUNCTION)
@@ -118,7 +131,7 @@ static void fix_work(struct finding *finding, const struct awaited_work *work) {
         finding_fix(finding, "write that value before this wait, from the host or from a stream "
                              "that does not wait for it");
     else if (kind)
-        finding_fix(finding, "see why the other side has not signalled it");
+        finding_fix(finding, "see why the other side has not signaled it");
     else if (argument_in_host_memory(work))
         finding_fix(finding, "if a kernel waits for the host, have the host write before this "
                              "call, or from another thread");
@@ -127,13 +140,28 @@ static void fix_work(struct finding *finding, const struct awaited_work *work) {
                              "can run meanwhile");
     else
         finding_fix(finding, "check the sizes passed there: a vendor's kernel may only be slow");
+    if (has_barrier(work))
+        finding_fix(finding,
+                    "check that every thread of a block reaches each __syncthreads() in %s",
+                    work_text(finding->arena, work));
 }
 
-/* Of several, one that shares memory with the host has the most telling fix. */
+/* The earliest kernel that may be waiting for other ranks without NCCL, or NULL. */
+static const struct awaited_work *own_collective(const struct facts *facts) {
+    for (size_t i = 0; i < facts->candidates; i++)
+        if (facts->awaited.work[i].is_collective)
+            return &facts->awaited.work[i];
+    return NULL;
+}
+
+/* Of several, one that shares memory with the host or has a barrier has the most specific fix. */
 static const struct awaited_work *suspect_to_fix(const struct facts *facts) {
     for (size_t i = 0; i < facts->candidates; i++)
         if (facts->awaited.work[i].suspicion == facts->top &&
             argument_in_host_memory(&facts->awaited.work[i]))
+            return &facts->awaited.work[i];
+    for (size_t i = 0; i < MIN(facts->candidates, (size_t)16); i++)
+        if (facts->awaited.work[i].suspicion == facts->top && has_barrier(&facts->awaited.work[i]))
             return &facts->awaited.work[i];
     return facts->awaited.work;
 }
@@ -146,12 +174,18 @@ static void add_fixes(struct finding *finding, const struct blocked_call *call,
         finding_fix(finding, "find the rank that has not made the same call: gpushim run, or "
                              "gpushim report on all ranks' logs, names it");
         if (rule == SEVERAL_SUSPECTS && facts->top_causes > 1)
-            finding_fix(finding, "if they name none, check that each of the other suspects ends");
+            finding_fix(finding,
+                        "if they name none, check that each of the other suspects finishes");
         return;
     }
+    if (own_collective(facts))
+        finding_fix(finding,
+                    "find the rank that has not launched %s: gpushim run, or gpushim report on "
+                    "all ranks' logs, shows where each is",
+                    work_text(finding->arena, own_collective(facts)));
     if (rule == BLOCKING_LAUNCH) {
         finding_fix(finding, "run without that variable if the kernel waits for the host or for a "
-                             "later launch: neither can come");
+                             "later launch: neither can happen");
         finding_command(finding, "shell", "unset %s", blocking_variable());
     }
     if (may_load && facts->candidates) {
@@ -165,7 +199,7 @@ static void add_fixes(struct finding *finding, const struct blocked_call *call,
                     "if it is compiling, allow it more time, or rebuild that code for this "
                     "GPU: see gpushim explain slow-jit");
     if (rule == NOTHING_UNFINISHED) {
-        finding_fix(finding, "look for another process on this GPU, and for Xid errors in dmesg");
+        finding_fix(finding, "look for another process on this GPU, and for errors in dmesg");
     } else if (!culprit || culprit->kernel) {
         finding_fix(finding, "while it hangs, see which kernel runs, and at which line");
         finding_command(finding, "shell", "%s", attach_command(finding->arena, getpid()));
@@ -194,7 +228,7 @@ static void note_circumstances(struct finding *finding, const struct blocked_cal
                      "it loads GPU code, and may be compiling PTX, which can take minutes");
     else if (rule == NOTHING_UNFINISHED && api_is(call->api, CALL_CREATES_CONTEXT))
         finding_note(finding, "note",
-                     "it is making the context, which takes longer while other processes do so");
+                     "it is creating the context, which takes longer while other processes do so");
     else if (rule == NOTHING_UNFINISHED)
         finding_note(finding, "note",
                      "no launch that it waits for is unfinished; copies are not recorded");
@@ -234,6 +268,9 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
     finding_set(finding, "milliseconds", value_unsigned(arena, hang->call->milliseconds));
     finding_set(finding, "blocked", place_value(arena, place_of(arena, hang->call->origin)));
     finding_set(finding, "nccl", value_text(arena, nccl));
+    if (own_collective(facts))
+        finding_set(finding, "collective_kernel",
+                    value_text(arena, work_text(arena, own_collective(facts))));
     if (rule != BLOCKING_LAUNCH)
         add_awaited(finding, &facts->awaited, culprit, rule == ONE_CAUSE);
     if (!equals(nccl, "none"))
@@ -241,6 +278,10 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
     note_circumstances(finding, hang->call, facts, rule);
     if (rule == NOTHING_UNFINISHED && inquiry->gpu)
         note_code_to_compile(finding, hang->call, inquiry->gpu->arch);
+    /* Not NVML, since a healthy job may be here after every slow step. */
+    struct notified notified = notifiers_read(inquiry->gpu ? inquiry->gpu->ordinal : NO_DEVICE);
+    if (notified.xid || rule == NOTHING_UNFINISHED)
+        add_hardware_row(finding, &(struct hardware){.notified = notified});
     add_other_threads(finding, hang);
     add_fixes(finding, hang->call, facts, culprit, rule);
     free(facts->awaited.kernels.all);
@@ -249,6 +290,9 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
 CHECK(blocked_call, .diagnosis = DIAGNOSIS_HANG);
 
 static const char *call_text(struct inquiry *inquiry, const char *call, const char *code) {
+    if (hang_of(inquiry)->call->is_polling)
+        return format(inquiry->arena, "%s is polled in a loop, on thread %d", call,
+                      inquiry->event->thread);
     return blocked_call_text(inquiry->arena, call, inquiry->event->thread, true);
 }
 

@@ -30,6 +30,7 @@ bool error_was_fetched(const struct call *call, int code);
 struct opening {
     const void *caller; /* NULL if there is no dlopen to look at */
     bool will_be_retried;
+    bool is_pytorch; /* the file is one without which it cannot be imported */
 };
 struct opening opening_of(const char *path, const void *caller);
 void dlopen_failed(struct opening opening, const char *message);
@@ -37,7 +38,6 @@ void dlopen_failed(struct opening opening, const char *message);
 /* host_crash.c, in the copy of the process that reports. The last is for when the others have
  * crashed or blocked, and needs no guard, no lock and no heap. */
 bool crash_is_explained(const struct host_crash *crash);
-bool crash_is_in_suspect_mix(const struct host_crash *crash);
 void host_crashed(const struct host_crash *crash);
 void host_crashed_with_damage(const struct host_crash *crash);
 
@@ -47,14 +47,18 @@ void late_call_note(const struct call *call);
 /* launch_faulted.c: waiting for this launch gave a sticky error. */
 void launch_faulted(const struct call *call, int code);
 
-/* mixed_start.c: a call to `function` has started a library. */
-void library_started(const struct call *call, const void *function);
+/* missing_library.c: a dlopen has failed, perhaps for this reason. */
+void library_not_found(struct opening opening, const char *message);
 
 /* no_start.c. None of these needs the guard. */
 void note_lookup(struct call *call);
 void driver_wanted(const char *name, const void *caller); /* the program is about to dlopen it */
 void driver_lacks_lookup(int major); /* the function that runtimes from `major` on start with */
 bool start_may_have_failed(void);
+
+/* old_cudnn.c: `caller` has looked up the function that starts a library. Needs no guard, but must
+ * be between loader_begin and loader_end. */
+void library_start_looked_up(int api, const void *function, const void *caller);
 
 /* refused_plan.c: cuDNN has refused a plan. `reason` may be NULL. */
 void plan_refused(const struct call *call, int status, const void *function, const char *reason);
@@ -64,3 +68,8 @@ void tensor_refused(struct tensor wanted, uint64_t size, uint64_t in_use, uint64
 
 /* slow_compile.c: before a call in which the driver may compile PTX. Needs no guard. */
 void note_clock(struct call *call);
+
+/* unseen_fault.c: reports each GPU whose Xid is of this kind or a later one. `when` is for the
+ * report. The second is for a call that may end a context, and needs no guard. */
+void look_for_unseen_fault(enum xid_kind least, const char *when);
+void notice_unseen_fault(struct call *call);

@@ -1,17 +1,16 @@
-/* A library could not be loaded, because it got too old a copy of another. Any other cause of a
- * failed dlopen is left to the program. */
+/* A library could not be loaded, because it got too old a copy of another. */
 #include "events/events.h"
 #include "evidence/installation/library_mix.h"
 #include "system/loader/loaded.h"
 #include "system/loader/vendors.h"
 #include "system/stacks/python.h"
 
-static bool has_ending(const char *path, const char *ending) {
+static bool has_part(const char *path, const char *part) {
     for (; *path; path++) {
         size_t at = 0;
-        while (path[at] && path[at] == ending[at])
+        while (path[at] && path[at] == part[at])
             at++;
-        if (!path[at] && !ending[at])
+        if (!part[at])
             return true;
     }
     return false;
@@ -20,8 +19,9 @@ static bool has_ending(const char *path, const char *ending) {
 /* If this one fails, PyTorch loads its own copy of each library by its path, and tries again. */
 struct opening opening_of(const char *path, const void *caller) {
     static atomic_bool has_tried;
-    bool is_pytorchs = path && has_ending(path, "/libtorch_global_deps.so");
-    return (struct opening){caller, is_pytorchs && !atomic_exchange(&has_tried, true)};
+    bool is_pytorchs = path && has_part(path, "/libtorch_global_deps.so");
+    return (struct opening){caller, is_pytorchs && !atomic_exchange(&has_tried, true),
+                            is_pytorchs || (path && has_part(path, "/torch/_C."))};
 }
 
 void dlopen_failed(struct opening opening, const char *message) {

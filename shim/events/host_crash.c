@@ -31,10 +31,6 @@ static bool could_end_program(const struct cause *cause) {
            cause->fate != FATE_RECOVERED;
 }
 
-static bool is_crash_suspect(const struct cause *cause) {
-    return cause->ruling.treatment == TREAT_AS_CRASH_SUSPECT;
-}
-
 static bool is_last_word(const struct cause *cause) {
     return could_end_program(cause) && cause->fate == FATE_OPEN;
 }
@@ -49,18 +45,15 @@ bool crash_is_explained(const struct host_crash *crash) {
                                     : has_cause(is_last_word) && !involves_cuda_or_shm(crash);
 }
 
-/* The summary shows the mix that events/mixed_start.c has logged, if the process logs no exit. */
-bool crash_is_in_suspect_mix(const struct host_crash *crash) {
-    struct loaded_segment code;
-    for (int i = 0; i < crash->stack.depth; i++)
-        if (loaded_find(crash->stack.addresses[i] - 1, &code) && is_library(code.name, "libcublas"))
-            return has_cause(is_crash_suspect);
-    return false;
-}
-
 void host_crashed(const struct host_crash *crash) {
     struct event event = {
         .kind = &event_host_crash, .payload = crash, .code = NO_CODE, .depth = crash->stack.depth};
+    if (crash->library_call) {
+        event.library_call = crash->library_call;
+    } else {
+        event.driver = crash->driver_call;
+        event.runtime = crash->runtime_call;
+    }
     memcpy(event.addresses, crash->stack.addresses, sizeof event.addresses);
     /* A death test forks in order to crash. */
     if (!crash->is_forked || involves_cuda_or_shm(crash))
@@ -78,7 +71,7 @@ void host_crashed_with_damage(const struct host_crash *crash) {
     struct loaded_segment code;
     finding_headline(&finding, "the process died of %s%s", crash_signal_name(crash),
                      crash->stack.is_in_shim ? " inside gpushim"
-                                             : ", in a state that allowed no closer look");
+                                             : ", in a state that could not be examined");
     finding_cause(&finding, "%d", crash->signal);
     add_signal(&finding, crash);
     if (crash->fault.is_known)

@@ -39,9 +39,9 @@ static void describe(struct inquiry *inquiry, struct finding *finding) {
     cause_at_call(finding, inquiry);
     finding_note(
         finding, "why",
-        "CUDA shuts down before the destructors of objects that were made before it started");
+        "CUDA shuts down before the destructors of objects that were created before it started");
     finding_fix(finding, "do that work before main returns, not in a static object's destructor");
-    finding_fix(finding, "if it only releases things, ignore %s there",
+    finding_fix(finding, "if it only releases resources, ignore %s there",
                 in_callers_api(inquiry, "cudaErrorCudartUnloading", "CUDA_ERROR_DEINITIALIZED"));
 }
 

@@ -10,6 +10,6 @@ static const char *call_text(struct inquiry *inquiry, const char *call, const ch
 }
 
 const struct event_kind event_launch_faulted = {
-    .checks = CHECK_LIST(&check_device_unavailable, &check_device_fault, &check_unexplained),
+    .checks = CHECK_LIST(&check_hardware_fault, &check_device_fault, &check_unexplained),
     .call_text = call_text,
 };

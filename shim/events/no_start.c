@@ -7,7 +7,6 @@
 #include "events/events.h"
 #include "record/places/thread.h"
 #include "record/resources/start.h"
-#include "report/output/run_socket.h"
 #include "report/output/settings.h"
 #include "system/loader/loaded.h"
 #include "system/loader/loader.h"
@@ -16,7 +15,7 @@
 static THREAD_LOCAL bool lookups_are_runtimes;
 static THREAD_LOCAL int major_asked_for;
 
-/* A failure to start that may yet be made good by another route. */
+/* A failure to start that another route may still recover from. */
 static struct origin possible_failure;
 static atomic_int possibly_failed_pid;
 
@@ -57,24 +56,12 @@ static void keep_possible_failure(void) {
     possibly_failed_pid = getpid();
 }
 
-/* So that `run` can offer --deep. NVIDIA's libraries have static runtimes too, but pass on errors
- * as their own. */
-static void note_static_runtime(void) {
-    uintptr_t caller;
-    struct loaded_segment holder;
-    if (settings()->run && !settings()->deep && stack_addresses(&caller, 1) &&
-        loaded_find(caller, &holder) && !*holder.name)
-        run_send("{\"schema\":1,\"type\":\"" RUN_LINE_STATIC_RUNTIME "\"}\n");
-}
-
 void version_told(const struct call *call) {
     uintptr_t caller = 0;
     int major = major_asked_for;
     bool is_runtime = lookups_are_runtimes;
     major_asked_for = 0;
     lookups_are_runtimes = false;
-    if (is_runtime && !this_thread.runtime_api)
-        note_static_runtime();
     const int *version = call_pointer(call, ARG_OUT);
     if (!version || major <= *version / 1000)
         return;

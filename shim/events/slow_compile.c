@@ -65,7 +65,7 @@ static const char *cache_text(struct arena *arena, const struct jit_cache *cache
         return format(arena, "the next run may compile again: %s is full, at %s of %s", cache->path,
                       format_bytes(arena, cache->used), limit);
     default:
-        return format(arena, "the next run should be spared, if it has the same driver and %s",
+        return format(arena, "the next run should not recompile, if it has the same driver and %s",
                       cache->path);
     }
 }
@@ -89,7 +89,7 @@ static void fix_cache(struct finding *finding, const struct jit_cache *cache) {
     } else if (state == CACHE_HAS_NO_DIRECTORY || state == CACHE_UNWRITABLE) {
         finding_fix(finding, "set CUDA_CACHE_PATH to a writable directory that outlives the job");
     } else if (state != CACHE_WORKS && cache->limit < JIT_CACHE_LARGEST_LIMIT) {
-        finding_fix(finding, "give the driver's cache more room");
+        finding_fix(finding, "make the driver's cache larger");
         finding_command(finding, "shell", "export CUDA_CACHE_MAXSIZE=%zu", JIT_CACHE_LARGEST_LIMIT);
     } else if (state == CACHE_WORKS) {
         finding_fix(finding, "in a container, keep that directory on a volume");

@@ -39,7 +39,7 @@ static void fix_freed(struct finding *finding, const struct freed_block *freed,
             is_cached ? "keep each array that the graph captured alive, and copy new values into it"
                       : "keep that block for as long as the graph is launched");
         finding_fix(finding, "capture the graph again with the new one: a graph keeps the pointers "
-                             "that it was made with");
+                             "that it was created with");
     } else if (is_cached) {
         finding_fix(finding, "keep the array alive for as long as its address is in use");
     } else {

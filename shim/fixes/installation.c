@@ -56,7 +56,7 @@ void fix_by_passing_gpus_in(struct finding *finding, const struct host *host) {
 }
 
 void fix_by_using_cpu(struct finding *finding) {
-    finding_fix(finding, "if the CPU is what you want, say so, and a run is silent");
+    finding_fix(finding, "if you want to run on the CPU, hide the GPUs to silence this report");
     finding_command(finding, "shell", "export CUDA_VISIBLE_DEVICES=-1");
 }
 
@@ -84,7 +84,7 @@ void explain_closed_node(struct finding *finding, const struct host *host, const
     } else {
         finding_fix(
             finding,
-            "load the modules and make the device nodes (needs root, unless the tool is setuid)");
+            "load the modules and create the device nodes (needs root, unless the tool is setuid)");
         const char *minor = node + strcspn(node, "0123456789");
         if (contains(node, "uvm"))
             finding_command(finding, "shell", "nvidia-modprobe -c 0 -u");

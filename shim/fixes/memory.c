@@ -49,7 +49,7 @@ void fix_by_making_room(struct finding *finding, struct inquiry *inquiry,
                     driver_gpu(1) ? ", chosen before the first CUDA call" : "");
     if (state->idle_in_pools > state->total / 8)
         finding_fix(finding,
-                    "have the stream-ordered pools give back what is freed: lower their release "
+                    "make the stream-ordered pools release freed memory: lower their release "
                     "threshold, or call %s",
                     in_callers_api(inquiry, "cudaMemPoolTrimTo", "cuMemPoolTrimTo"));
     const char *owner =
@@ -60,7 +60,7 @@ void fix_by_making_room(struct finding *finding, struct inquiry *inquiry,
     if (!tensors_are_watched && is_caller(inquiry, "PyTorch") && state->held > state->total / 8 &&
         !pytorch_has_option("expandable_segments:True") &&
         !pytorch_has_option("backend:cudaMallocAsync"))
-        fix_fragmentation(finding, "if its message has much \"reserved but unallocated\", ");
+        fix_fragmentation(finding, "if its message shows a lot of \"reserved but unallocated\", ");
     if (state->held || has_size)
         finding_fix(finding, "%sfree what is no longer needed",
                     has_size ? "ask for less, or " : "");

@@ -200,9 +200,8 @@ void fix_by_adding_arch(struct finding *finding, const struct code_facts *code) 
     const char *toolkit = toolkit_clause(arena, code);
     int arch = code->gpu->arch;
     if (is_flash_attention(code) && arch < 80) {
-        finding_fix(
-            finding,
-            "use another attention, such as PyTorch's own: flash-attention needs sm_80 or newer");
+        finding_fix(finding, "use another attention implementation, such as PyTorch's own: "
+                             "flash-attention needs sm_80 or newer");
     } else if (equals(package, "torch")) {
         finding_fix(finding, "install a PyTorch build that has code for sm_%d%s", arch,
                     pytorch_build_hint(arch));
@@ -270,7 +269,7 @@ void fix_by_other_gpu(struct finding *finding, struct inquiry *inquiry) {
         return;
     finding_note(finding, "note", "it would run on %s", gpu_text(finding->arena, first));
     finding_note(finding, "",
-                 "these are CUDA's device numbers; nvidia-smi may order them otherwise");
+                 "these are CUDA's device numbers; nvidia-smi may order them differently");
     finding_fix(finding, "run it on device %d", first->ordinal);
     /* A number would have to be mapped through any CUDA_VISIBLE_DEVICES that is already set. */
     if (*first->uuid)

@@ -29,7 +29,7 @@ void fix_leak(struct finding *finding, const struct tensor_group *pile) {
 void fix_kept_graphs(struct finding *finding, const struct shortage *shortage) {
     if (shortage->pile_awaits_backward) {
         finding_fix(finding, "call backward() after each call, and keep only loss.item() or a "
-                             "detached state; the gradients add up all the same");
+                             "detached state; the gradients still accumulate");
         if (!shortage->pile.is_trained)
             fix_with_no_grad(finding, "if these calls need no gradients, ", &shortage->pile);
         return;
@@ -120,7 +120,7 @@ void fix_fragmentation(struct finding *finding, const char *condition) {
         option += length + (option[length] == ',');
     }
     text_join(&options, ",", "expandable_segments:True");
-    finding_fix(finding, "%slet PyTorch join the pieces", condition);
+    finding_fix(finding, "%slet PyTorch merge the free pieces", condition);
     finding_command(finding, "shell", "export " PYTORCH_OPTIONS "=%s",
                     shell_quote(arena, options.data));
 }

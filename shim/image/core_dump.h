@@ -4,19 +4,11 @@
 
 #include "image/lines.h"
 
-/* CUDBGException_t, and one of our own. */
+/* Some of CUDBGException_t, and one of our own. evidence/fault/exceptions.c has them all. */
 enum gpu_exception {
     EXCEPTION_NONE = 0,
-    EXCEPTION_ILLEGAL_INSTRUCTION = 4,
-    EXCEPTION_OUT_OF_RANGE = 5,
-    EXCEPTION_MISALIGNED = 6,
-    EXCEPTION_WRONG_ADDRESS_SPACE = 7,
-    EXCEPTION_INVALID_PC = 8,
-    EXCEPTION_HARDWARE_STACK_OVERFLOW = 9,
-    EXCEPTION_DEVICE_ILLEGAL_ADDRESS = 10,
     EXCEPTION_ASSERT = 12,
-    EXCEPTION_ILLEGAL_ADDRESS = 14,
-    EXCEPTION_MMU_FAULT = 30,
+    EXCEPTION_FIRST_DETAILED = 17,
     EXCEPTION_TRAP = 1000,
 };
 

@@ -17,6 +17,8 @@ enum {
     INFO_EXTERNAL_CALLS = 15,
     INFO_PARAMETER = 0x17,
     INFO_LARGE_PARAMETER = 0x45,
+    INFO_BARRIERS = 0x4c,
+    BARRIERS_IN_FLAGS = 0x7f << 20, /* of a kernel's code section, before CUDA 12.8 */
 };
 
 static int abi(struct bytes cubin) {
@@ -42,19 +44,45 @@ static bool compat_says_arch_specific(struct bytes cubin) {
     return attribute_among(elf_section_named(cubin, ".nv.compat"), COMPAT_ARCH_SPECIFIC) == 1;
 }
 
-static struct bytes notes_of(struct bytes cubin, const char *kernel) {
-    static const char prefix[] = ".nv.info.";
+static struct elf_section section_of(struct bytes cubin, const char *prefix, const char *kernel) {
     for (size_t i = 0, count = elf_section_count(cubin); i < count; i++) {
         struct elf_section section = elf_section(cubin, i);
         if (starts_with(section.name, prefix) && equals(section.name + strlen(prefix), kernel))
-            return section.data;
+            return section;
     }
-    return (struct bytes){0};
+    return (struct elf_section){0};
+}
+
+static struct bytes notes_of(struct bytes cubin, const char *kernel) {
+    return section_of(cubin, ".nv.info.", kernel).data;
 }
 
 bool cubin_kernel_cannot_assert(struct bytes cubin, const char *kernel) {
     struct bytes notes = notes_of(cubin, kernel);
     return notes.size && attribute_among(notes, INFO_EXTERNAL_CALLS) < 0;
+}
+
+bool cubin_kernel_has_barrier(struct bytes cubin, const char *kernel) {
+    return section_of(cubin, ".text.", kernel).flags & BARRIERS_IN_FLAGS ||
+           attribute_among(notes_of(cubin, kernel), INFO_BARRIERS) > 0;
+}
+
+bool cubin_kernel_calls(struct bytes cubin, const char *kernel, const char *function) {
+    struct elf_symbol_table table = elf_symbol_table(cubin, ".symtab");
+    for (struct bytes notes = notes_of(cubin, kernel); notes.size >= 4; notes = next_record(notes))
+        for (size_t at = 0; u8_at(notes, 1) == INFO_EXTERNAL_CALLS && at < u16_at(notes, 2);
+             at += 4)
+            if (u32_at(notes, 4 + at) < table.count &&
+                equals(string_at(table.names, elf_symbol(&table, u32_at(notes, 4 + at)).name),
+                       function))
+                return true;
+    return false;
+}
+
+int64_t cubin_shared_size(struct bytes cubin, const char *kernel) {
+    return notes_of(cubin, kernel).size
+               ? (int64_t)MIN(section_of(cubin, ".nv.shared.", kernel).size, (uint64_t)INT32_MAX)
+               : -1;
 }
 
 int cubin_parameter_count(struct bytes cubin, const char *kernel) {

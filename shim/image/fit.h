@@ -8,7 +8,7 @@ struct machine {
     int driver;               /* the CUDA version that the driver supports; 0 if unknown */
     bool force_jit;           /* CUDA_FORCE_PTX_JIT */
     bool disable_jit;         /* CUDA_DISABLE_PTX_JIT */
-    bool driver_may_be_newer; /* than `driver` says; only `inspect` is told of such a driver */
+    bool driver_may_be_newer; /* than `driver` says; only `inspect` is given such a driver */
 };
 
 enum fit {

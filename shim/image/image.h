@@ -1,4 +1,4 @@
-/* What a piece of GPU code was built for. Bytes in, facts out: the readers trust nothing, and
+/* What a piece of GPU code was built for. The readers validate everything, and
  * keep no pointer into their input. */
 #pragma once
 
@@ -51,7 +51,7 @@ struct target {
     uint8_t kind;  /* enum target_kind */
     uint8_t codec; /* enum codec */
     char suffix;   /* 'a', 'f' or 0 */
-    bool unlinked; /* -rdc code from before the device link; the driver links it at need */
+    bool unlinked; /* -rdc code from before the device link; the driver links it on demand */
 };
 
 struct image {

@@ -49,7 +49,7 @@ bool toolkit_targets_arch(int toolkit, int arch) {
            (!info->last_toolkit || toolkit <= info->last_toolkit);
 }
 
-/* Past the table, CUDA M.m is taken to bring PTX (M - 4).m, as it has since 13.0. */
+/* Past the table, CUDA M.m is assumed to bring PTX (M - 4).m, as it has since 13.0. */
 int ptx_ceiling(int cuda_version) {
     if (cuda_version > newest->cuda)
         return (cuda_version / 1000 - 4) * 10 + MIN(cuda_version % 1000 / 10, 9);

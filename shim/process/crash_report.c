@@ -13,11 +13,13 @@
 #include "engine/guard.h"
 #include "events/events.h"
 #include "intercept/hangs/wait_log.h"
+#include "process/crashed_call.h"
 #include "process/exits.h"
 #include "record/places/thread.h"
 #include "record/resources/start.h"
 #include "record/work/communicators.h"
 #include "report/output/settings.h"
+#include "report/output/sink.h"
 #include "system/os/own_stack.h"
 #include "system/os/process.h"
 
@@ -48,7 +50,7 @@ static bool is_raising(const struct interrupted *stack) {
     return false;
 }
 
-/* A handler such as Python's faulthandler restores the default action and raises the signal anew,
+/* A handler such as Python's faulthandler restores the default action and raises the signal again,
  * so the first signal is the one to look at. False if that was sent by another process. */
 static bool find_crash(struct report_job *job) {
     struct host_crash *crash = &job->crash;
@@ -72,7 +74,7 @@ static bool find_crash(struct report_job *job) {
     return fault.has_happened || is_raising(&crash->stack);
 }
 
-/* A watchdog aborts when it has waited too long, and the report of the hang tells of that. */
+/* A watchdog aborts when it has waited too long, and the hang report covers that. */
 static bool is_programs_own_abort(const struct host_crash *crash) {
     return crash->signal == SIGABRT &&
            (exits_saw_assertion() || (settings()->on_finding == ON_FINDING_ABORT && causes_count) ||
@@ -91,15 +93,14 @@ static void report_in_full(struct report_job *job) {
     if (!guard_enter(&guard))
         return;
     job->is_settled |= crash_is_explained(&job->crash);
-    if (crash_is_in_suspect_mix(&job->crash)) {
-        job->is_settled = true;
-        return;
-    }
     exits_announce_crash(status);
-    if (!job->is_settled)
+    if (!job->is_settled) {
+        crashed_calls_recover(&job->crash);
         host_crashed(&job->crash);
+    }
     job->is_settled = true;
     exits_log_crash(status);
+    sink_wait_for_run();
 }
 
 static void report_briefly(struct report_job *job) {
@@ -122,7 +123,7 @@ static void become_reporter(int original) {
     driver_forbid_calls(true);
 }
 
-/* A copy has one thread, so one that uses no CPU is likely blocked for good. */
+/* A copy has one thread, so one that uses no CPU is likely blocked forever. */
 static void wait_for_reporter(int reporter) {
     uint64_t start = clock_milliseconds();
     uint64_t last_active = start;

@@ -24,7 +24,7 @@ static THREAD_LOCAL int own_changes;
 
 static void on_deadly_signal(int number, siginfo_t *info, void *context) {
     int saved_errno = errno;
-    /* Another process's signal is no crash. */
+    /* Another process's signal is not a crash. */
     if (info->si_code > 0 || info->si_pid == getpid())
         crash_report(info, context);
     signal_send_again(info);

@@ -11,6 +11,7 @@
 #include "engine/causes/ending.h"
 #include "engine/guard.h"
 #include "engine/ranks/communicator_log.h"
+#include "engine/ranks/rank_log.h"
 #include "events/events.h"
 #include "intercept/hangs/wait_log.h"
 #include "intercept/routes/driver_route.h"
@@ -148,6 +149,8 @@ void watched_abort(void) {
      */
     if (signal_is_on_alternate_stack())
         signal_restore_default(SIGABRT);
+    else
+        rank_log_abort();
     end(ABORTED, false);
     ((__typeof__(&watched_abort))loader_next(NEXT_ABORT))();
 }

@@ -109,3 +109,13 @@ void finding_command(struct finding *finding, const char *tool, const char *patt
     rows_add(finding->arena, &finding->fixes[MAX(finding->fix_count - 1, 0)].commands,
              (struct row){.label = tool, .text = command});
 }
+
+struct value *rows_value(struct arena *arena, const struct rows *rows) {
+    struct value *list = value_array(arena);
+    for (const struct row *row = rows->first; row; row = row->next) {
+        struct value *pair = value_append(list, value_array(arena));
+        value_append(pair, value_text(arena, row->label));
+        value_append(pair, value_text(arena, row->text));
+    }
+    return list;
+}

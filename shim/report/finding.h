@@ -40,6 +40,9 @@ struct rows {
 
 void rows_add(struct arena *arena, struct rows *rows, struct row row);
 
+/* An array of pairs: a label and its text. */
+struct value *rows_value(struct arena *arena, const struct rows *rows);
+
 struct fix {
     const char *text;
     struct rows commands; /* each label names a tool */
@@ -61,6 +64,8 @@ struct finding {
     const char *library;      /* the file whose code is at fault */
     const char *kernel;       /* mangled */
     bool shows_call_itself;   /* so the usual rows for the call and its stack are left out */
+    bool may_be_handled;      /* unlike a poisoned context, or a failure to start */
+    bool is_checked;          /* the program looks at the call's result */
     bool result_is_discarded; /* by <<<>>>, so that only a check can fetch it */
 
     struct value *evidence;

@@ -32,10 +32,12 @@ enum verdict verdict_of(struct failure_state state) {
     bool was_handled = state.fate == FATE_RECOVERED || ending == ENDING_SUCCESS;
     switch (state.treatment) {
     case TREAT_AS_ERROR:
+        if (state.is_checked && was_handled)
+            return VERDICT_HIDDEN;
         return !was_handled && (is_open || state.test == ENDING_FAILURE) ? VERDICT_FATAL
                                                                          : VERDICT_SHOWN;
     case TREAT_AS_RAISED:
-        /* With no result, the test may well have failed of it. */
+        /* With no result, it may well have failed the test. */
         return was_handled                    ? VERDICT_HIDDEN
                : state.test == ENDING_UNKNOWN ? VERDICT_SHOWN
                : is_open                      ? VERDICT_FATAL
@@ -46,13 +48,6 @@ enum verdict verdict_of(struct failure_state state) {
         return was_handled                           ? VERDICT_HIDDEN
                : is_open && ending >= ENDING_FAILURE ? VERDICT_FATAL
                                                      : VERDICT_MENTIONED;
-    case TREAT_AS_CRASH_SUSPECT:
-        /* A process that has logged its exit did not crash. One that has not may have been killed.
-         */
-        return state.process == ENDING_SUCCESS || state.process == ENDING_FAILURE ? VERDICT_HIDDEN
-               : state.job_crashed                                                ? VERDICT_SHOWN
-               : state.process == ENDING_UNKNOWN ? VERDICT_MENTIONED
-                                                 : VERDICT_HIDDEN;
     default:
         return VERDICT_HIDDEN;
     }

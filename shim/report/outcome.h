@@ -1,4 +1,4 @@
-/* What became of a failure, and what is shown of it. The library and the command both decide by
+/* The outcome of a failure, and what is shown of it. The library and the command both decide by
  * these two pure functions, and by nothing else. shim/README.md has the diagram. */
 #pragma once
 
@@ -10,10 +10,9 @@ enum treatment {
     TREAT_AS_RAISED,  /* the same, but a framework raises it, and the program may catch it */
     TREAT_AS_WARNING, /* the same, but it never changes an exit status */
     /* The rest are held: logged, and not printed. */
-    TREAT_AS_HELD,          /* healthy programs also cause it on purpose */
-    TREAT_AS_PROBE,         /* the caller is known to be asking a question */
-    TREAT_AS_CRASH_SUSPECT, /* nothing has failed, but this would explain a crash */
-    TREAT_AS_ANSWER,        /* no failure at all, and not even logged */
+    TREAT_AS_HELD,   /* healthy programs also cause it on purpose */
+    TREAT_AS_PROBE,  /* the caller is known to be asking a question */
+    TREAT_AS_ANSWER, /* no failure at all, and not even logged */
 };
 
 static inline bool treatment_holds(enum treatment treatment) {
@@ -23,12 +22,11 @@ static inline bool treatment_holds(enum treatment treatment) {
 /* What shows that the program has recovered from a failure. */
 enum recovery {
     RECOVERY_NONE,
-    RECOVERY_ANY_WORK,        /* a launch, a copy or an allocation */
-    RECOVERY_ALLOCATION,      /* one that succeeds, of the same kind of memory */
-    RECOVERY_CLEARING,        /* the runtime's last error is fetched, and then work follows */
-    RECOVERY_UNSEEN_CLEARING, /* the same, in a static runtime, where that cannot be seen */
-    RECOVERY_SAME_CALL,       /* it succeeds when it is made again, or any work follows */
-    RECOVERY_NOT_NEEDED,      /* the program is not expected to use CUDA after it */
+    RECOVERY_ANY_WORK,   /* a launch, a copy or an allocation */
+    RECOVERY_ALLOCATION, /* one that succeeds, of the same kind of memory */
+    RECOVERY_CLEARING,   /* the runtime's last error is fetched, and then work follows */
+    RECOVERY_SAME_CALL,  /* it succeeds when it is made again, or any work follows */
+    RECOVERY_NOT_NEEDED, /* the program is not expected to use CUDA after it */
 };
 
 struct ruling {
@@ -62,14 +60,14 @@ enum ending {
     ENDING_UNKNOWN, /* it may still be running */
     ENDING_SUCCESS,
     ENDING_FAILURE,
-    ENDING_KILLED, /* a failure with no exit logged, which `run` or a finding tells of */
+    ENDING_KILLED, /* a failure with no exit logged, which `run` or a finding reports */
 };
 
 struct failure_state {
     enum treatment treatment;
     enum fate fate;
     enum ending process, test;
-    bool job_crashed; /* `run`'s command died of SIGSEGV or the like */
+    bool is_checked; /* the program looked at the result, or fetched the error */
 };
 
 enum verdict {

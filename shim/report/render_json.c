@@ -32,6 +32,8 @@ struct value *log_line_new(struct arena *arena, const char *type) {
         value_set_int(line, "rank", process_rank());
     if (process_test_variable())
         value_set_text(line, "test", process_test_name(arena, process_test_variable()));
+    if (process_runs_test())
+        value_set_bool(line, "runs_test", true);
     return line;
 }
 
@@ -87,12 +89,7 @@ static void add_evidence(struct value *line, const struct finding *finding) {
     }
     value_merge(line, finding->evidence);
     value_set(line, "fixes", fixes_value(finding));
-    struct value *rows = value_set(line, "rows", value_array(arena));
-    for (const struct row *row = page.rows.first; row; row = row->next) {
-        struct value *pair = value_append(rows, value_array(arena));
-        value_append(pair, value_text(arena, row->label));
-        value_append(pair, value_text(arena, row->text));
-    }
+    value_set(line, "rows", rows_value(arena, &page.rows));
     value_set_text(line, "text", page_text(&page, "  ", false).data);
 }
 
@@ -140,6 +137,4 @@ void add_ruling(struct value *line, struct ruling ruling) {
     }
     if (ruling.treatment == TREAT_AS_RAISED)
         value_set_bool(line, "raised", true);
-    if (ruling.treatment == TREAT_AS_CRASH_SUSPECT)
-        value_set_bool(line, "may_crash", true);
 }

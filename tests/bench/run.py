@@ -12,6 +12,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import python_start
+from turns import take_turns
+
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[1] / os.environ.get("BUILD", "build")
 FOLDER = BUILD / "bench"
@@ -152,7 +155,7 @@ def start():
     """A process that never uses CUDA, against one with an empty library preloaded."""
     empty = build("/dev/null", "libempty.so", "-shared", "-xc")
     base, added = figures(build("start.c", "start"), empty, SHIM["LD_PRELOAD"])["start"]
-    print(f"  {base / 1000:.0f} us, and {1 + added / base:.2f} times that with the shim")
+    print(f"  {base / 1000:.0f} us, and {1 + added / base:.2f} times that with gpushim")
 
 
 def gpu():
@@ -226,6 +229,36 @@ def torch():
         f"(middle half of {len(pairs)} pairs:",
         f"{changes[len(pairs) // 4]:+.1%} to {changes[-1 - len(pairs) // 4]:+.1%})",
     )
+
+
+def print_turns(command, titles, pairs, rounds, wrapper=(PRODUCT / "gpushim", "run", "--")):
+    results = take_turns(command, wrapper, titles, pairs, rounds)
+    for name, (base, added, error) in results.items():
+        print(
+            f"  {titles[name]:32}{base / 1000:10.2f} us {added:+10.0f} ns",
+            f"{added / base:+7.1%}, standard error {error / base:.1%}",
+        )
+
+
+def runtime():
+    """A program with nvcc's default static runtime, under `gpushim run`."""
+    if not has_gpu():
+        return print("  skipped: no GPU")
+    FOLDER.mkdir(exist_ok=True)
+    program = FOLDER / "runtime_calls"
+    run("nvcc", "-O2", "-arch=native", HERE / "runtime_calls.cu", "-o", program)
+    titles = {"launch": "kernel launch", "thread": "a thread, a stream and a launch"}
+    print_turns([program], titles, pairs=8, rounds=15)
+    preloaded = ("env", f"LD_PRELOAD={SHIM['LD_PRELOAD']}")
+    print_turns([program], {"launch": "kernel launch, only preloaded"}, 12, 30, preloaded)
+
+
+def llama():
+    """A 16-layer Llama from transformers, under `gpushim run`."""
+    if not importlib.util.find_spec("transformers") or not has_gpu():
+        return print("  skipped: needs transformers and a GPU")
+    titles = {"decode": "a token at batch 1", "train": "a training step"}
+    print_turns([sys.executable, HERE / "llama.py"], titles, pairs=6, rounds=12)
 
 
 def exact():
@@ -318,6 +351,11 @@ def report_hang():
         os.unlink(log.name)
 
 
+def enable():
+    """The start of a Python that never uses CUDA, in an enabled environment."""
+    python_start.measure(PRODUCT / "gpushim")
+
+
 PARTS = {
     part.__name__: part
     for part in (
@@ -326,8 +364,11 @@ PARTS = {
         tensors,
         repeats,
         start,
+        enable,
         gpu,
+        runtime,
         torch,
+        llama,
         exact,
         inspect,
         report,

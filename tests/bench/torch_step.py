@@ -41,6 +41,7 @@ for name in sys.argv[2].split():
     unhook.learn_function(
         runtime if name.lstrip("_").startswith("cuda") else b"libcuda.so.1", name.encode()
     )
+assert unhook.learn_tensor_hook()
 assert unhook.find_wrappers() > 400
 
 # Under GPUSHIM_LEVEL=trace, this shows that the bare side is bare.

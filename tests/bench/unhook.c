@@ -29,6 +29,26 @@ void learn_function(const char *library, const char *name) {
     learn(bare_dlsym(handle, name), dlvsym(RTLD_DEFAULT, name, version));
 }
 
+/* The shim's hook for PyTorch's tensors has no name, so it is taken from the slot that it fills. */
+int learn_tensor_hook(void) {
+    static const char name[] = "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE";
+    void *handle = dlopen("libc10_cuda.so", RTLD_NOW | RTLD_NOLOAD);
+    struct link_map *library;
+    uintptr_t tables[DT_NUM] = {0};
+    size_t before = known_count;
+    dlinfo(handle, RTLD_DI_LINKMAP, &library);
+    for (const ElfW(Dyn) *entry = library->l_ld; entry->d_tag; entry++)
+        if (entry->d_tag < DT_NUM)
+            tables[entry->d_tag] = entry->d_un.d_ptr;
+    const ElfW(Rela) *slots = (void *)tables[DT_JMPREL];
+    const ElfW(Sym) *symbols = (void *)tables[DT_SYMTAB];
+    for (size_t i = 0; i < tables[DT_PLTRELSZ] / sizeof *slots; i++)
+        if (!strcmp((char *)tables[DT_STRTAB] + symbols[ELF64_R_SYM(slots[i].r_info)].st_name,
+                    name))
+            learn(dlsym(handle, name), *(void **)(library->l_addr + slots[i].r_offset));
+    return known_count > before;
+}
+
 static int by_wrapper(const void *left, const void *right) {
     const void *a = ((const struct swap *)left)->values[1];
     const void *b = ((const struct swap *)right)->values[1];

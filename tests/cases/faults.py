@@ -56,7 +56,7 @@ CASES = [
     fault(
         "faults.cu",
         "outside_shared_memory",
-        "dynamic shared memory",
+        "the launch's third argument",
         targets="sm_{own} -lineinfo",
         only_hopper=True,
     ),
@@ -94,5 +94,5 @@ CASES = [
         in_library=True,
         says="cublasCreate_v2() of libcublas.so.13",
     ),
-    Case("memory_error", "needs_jit.cu", "device-unavailable", variables={"SIM_FAULT": 214}),
+    Case("memory_error", "needs_jit.cu", "hardware-fault", variables={"SIM_FAULT": 214}),
 ]

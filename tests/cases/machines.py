@@ -1,6 +1,6 @@
 """Devices, the installation and the profiler."""
 
-from harness.programs import SHARED_11, SHARED_12, SHARED_13, STATIC_12, STATIC_13
+from harness.programs import SHARED_12, SHARED_13, STATIC_12, STATIC_13
 from harness.staged import Staged
 
 from .case import (
@@ -55,7 +55,7 @@ DEVICES = [
         "bad-device",
         fixed("use device 0"),
         one_gpu=True,
-        runtimes=(STATIC_13, SHARED_13, SHARED_12, SHARED_11),
+        runtimes=EVERY_RUNTIME,
     ),
     Case(
         "bad_device_renumbered",
@@ -131,7 +131,7 @@ DEVICES = [
         Staged(nodes=("nvidiactl",), container=".singularity.d"),
         "--nv",
     ),
-    # The variable is the tempting answer.
+    # The variable looks like the cause, but is not.
     on(
         "uvm_missing",
         "device-unavailable",

@@ -1,12 +1,10 @@
 """Launches, faults, captures and echoes."""
 
-from harness.programs import SHARED_11, SHARED_12, SHARED_13, STATIC_12, STATIC_13
+from harness.programs import SHARED_12, SHARED_13, STATIC_13
 
 from .case import EVERY_RUNTIME, RUNTIMES_12_AND_13, Case, fixed, scenario
 
-SEEN_BY_DEFAULT = (STATIC_13, SHARED_13, SHARED_12)
 SYNC = {"GPUSHIM_SYNC": 1}
-DEEP = {"GPUSHIM_DEEP": 1}
 
 LAUNCHES = [
     Case(
@@ -14,14 +12,14 @@ LAUNCHES = [
         "empty_input.cu",
         "launch-config",
         fixed("skip the launch"),
-        runtimes=(*SEEN_BY_DEFAULT, SHARED_11),
+        runtimes=EVERY_RUNTIME,
     ),
     *[
-        scenario("limits.cu", name, "launch-config", advice, runtimes=SEEN_BY_DEFAULT)
+        scenario("limits.cu", name, "launch-config", advice, runtimes=RUNTIMES_12_AND_13)
         for name, advice in [
             ("block_too_big", "at 1024 or less"),
             ("block_too_deep", "at 64 or less"),
-            ("grid_too_tall", "long side in x"),
+            ("grid_too_tall", "long dimension in x"),
         ]
     ],
     *[
@@ -91,34 +89,7 @@ ECHOES = [
     ),
 ]
 
-# What a static runtime keeps to itself.
-HIDDEN = [
-    Case(
-        "empty_input_deep",
-        "empty_input.cu",
-        "launch-config",
-        fixed("skip the launch"),
-        runtimes=(STATIC_12, STATIC_13, SHARED_12),
-        variables=DEEP,
-    ),
-    Case(
-        "bad_device_deep",
-        "bad_device.cu",
-        "bad-device",
-        fixed("use device 0"),
-        runtimes=(STATIC_12, STATIC_13),
-        variables=DEEP,
-    ),
-    Case(
-        "wrong_arch_deep",
-        "wrong_arch.cu",
-        "wrong-arch",
-        targets="sm_{other}",
-        status=0,
-        runtimes=(STATIC_13, STATIC_12),
-        variables=DEEP,
-    ),
-    scenario("pointers.cu", "copy_of_unknown_kind", "unexplained", variables=DEEP),
-]
+# The runtime refuses these by itself, with no call to the driver.
+OF_THE_RUNTIME = [scenario("pointers.cu", "copy_of_unknown_kind", "unexplained")]
 
-CASES = [*LAUNCHES, *CAPTURES, *ECHOES, *HIDDEN]
+CASES = [*LAUNCHES, *CAPTURES, *ECHOES, *OF_THE_RUNTIME]

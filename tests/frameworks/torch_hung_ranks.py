@@ -17,16 +17,53 @@ from torch import distributed, nn  # noqa: E402
 
 scenario = sys.argv[1] if rank == 1 and "--fixed" not in sys.argv else None
 distributed.init_process_group("nccl", timeout=timedelta(seconds=15))
-model = nn.parallel.DistributedDataParallel(
-    nn.Sequential(nn.Linear(256, 256), nn.Linear(256, 1)).cuda()
-)
+net = nn.Sequential(nn.Linear(256, 256), nn.BatchNorm1d(256), nn.Linear(256, 1)).cuda()
+if sys.argv[1] == "sharded":
+    from torch.distributed.fsdp import fully_shard
+
+    model = fully_shard(net)
+else:
+    model = nn.parallel.DistributedDataParallel(net)
 optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
 totals = torch.ones(1 << 22, device="cuda")
 distributed.broadcast(totals, 0)
 
+
+def save_checkpoint():
+    signal.alarm(22)  # the watchdog does not see a graph's collectives
+    os.read(os.pipe()[0], 1)  # save
+
+
+def serve():
+    graph = torch.cuda.CUDAGraph()
+    distributed.all_reduce(totals)
+    torch.cuda.synchronize()
+    with torch.cuda.graph(graph):
+        distributed.all_reduce(totals.tanh_())  # captured
+    for request in range(9):
+        if request == 7 and scenario:
+            save_checkpoint()
+        graph.replay()
+        totals[0].item()
+    os._exit(0)
+
+
+if sys.argv[1] == "server":
+    serve()
 for step in range(6):
-    if step == 4 and scenario == "straggler":
-        time.sleep(40)
+    if step == 4 and scenario in ("straggler", "sharded"):
+        save_checkpoint()
+    if step == 4 and sys.argv[1] == "polls":
+        if scenario:
+            save_checkpoint()
+        work = distributed.all_reduce(totals, async_op=True)  # polled
+        while not work.is_completed():
+            time.sleep(0.01)
+    if step == 4 and sys.argv[1] == "evaluates_alone":
+        if rank == 0:
+            with torch.no_grad():
+                (net if "--fixed" in sys.argv else model)(torch.ones(8, 256).cuda())  # alone
+        distributed.barrier(device_ids=[0])
     if step == 4 and scenario == "fewer_steps":
         break
     if step == 4 and scenario == "is_killed":

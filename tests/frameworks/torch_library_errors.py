@@ -15,6 +15,13 @@ def long_lstm():
         _, state = model(piece, state)  # long_lstm
 
 
+def large_batch_norm():
+    """Called directly, since PyTorch's own layer avoids cuDNN for such a batch."""
+    ones = torch.ones(2, device="cuda")
+    for x in torch.ones(70000, 2, 2, 2, device="cuda").split(65535 if FIXED else 70000):
+        torch.cudnn_batch_norm(x, ones, ones, ones, ones, False, 0.1, 1e-5)  # large_batch_norm
+
+
 def empty_fft():
     signals = torch.randn(0, 64, device="cuda")
     if len(signals) or not FIXED:

@@ -1,6 +1,7 @@
 """Compares reports with tests/golden/. One file serves the simulated driver and the real one."""
 
 import re
+import socket
 
 from .places import DEPS, IMAGES, ROOT, SIMULATED
 
@@ -8,6 +9,8 @@ SIZE = r"\d+(\.\d\d)? (bytes?|[KMGTPE]iB)"
 VARYING = [
     (r"NVIDIA H[12]00[^,)\n]*", "NVIDIA H100"),
     (r"PCI [0-9A-Fa-f]+:[0-9A-Fa-f:.]+", "PCI <id>"),
+    (r"GPU-[0-9a-f-]{36}", "<uuid>"),
+    (rf"\bon {re.escape(socket.gethostname())}\b", "on <host>"),
     (r"\d{3}\.\d+(\.\d+)?, which ", ""),
     (r"of driver \d{3}\.\d+(\.\d+)?", "of this driver"),
     (r"\+0x[0-9a-f]+( \+0x[0-9a-f]+)*", "+<offset>"),

@@ -51,7 +51,7 @@ def real_gpu():
 
 def is_slow_start(line):
     """Tests share a real GPU, so making a context can take long enough to be held as a hang."""
-    return bool(line.get("held")) and "it is making the context" in line.get("text", "")
+    return bool(line.get("held")) and "it is creating the context" in line.get("text", "")
 
 
 def emulator(environment):
@@ -113,7 +113,7 @@ class Machine:
             name: value
             for name, value in os.environ.items()
             if not name.startswith(
-                ("GPUSHIM_", "SIM_", "LD_PRELOAD", "KUBERNETES_", "PYTEST_CURRENT")
+                ("GPUSHIM_", "SIM_", "LD_PRELOAD", "KUBERNETES_", "PYTEST_CURRENT", "GITHUB_")
             )
             and not (self.simulated and name.startswith("CUDA_"))
         }
@@ -175,7 +175,7 @@ class Machine:
         return Run(done.returncode, done.stdout, done.stderr, lines)
 
     @contextlib.contextmanager
-    def in_background(self, *command, **variables):
+    def in_background(self, *command, stderr=None, **variables):
         """Preloaded, until the block ends and it is killed."""
         if self.only_build:
             pytest.skip("only building")
@@ -184,6 +184,7 @@ class Machine:
             [*emulator(environment), *command],
             env=environment,
             cwd=self.folder,
+            stderr=stderr,
         ) as process:
             try:
                 yield process
@@ -215,7 +216,7 @@ class Machine:
         )
 
     def side_by_side(self, **jobs):
-        """For runs that mostly wait. Each job is given a machine with a folder of its own."""
+        """For runs that mostly wait. Each job is given a machine with a directory of its own."""
         if self.only_build:
             pytest.skip("only building")
         for name in jobs:

@@ -1,5 +1,21 @@
 """Stand-ins for other releases of NVIDIA's libraries."""
 
+import sys
+
+from .staged import Staged
+
+
+def record(site, wheel, *files):
+    (site / f"{wheel}.dist-info").mkdir(parents=True)
+    rows = [f"{path.relative_to(site)},sha256=x,{path.stat().st_size}\n" for path in files]
+    (site / f"{wheel}.dist-info/RECORD").write_text("".join(rows))
+
+
+def doctor(machine, site, *options, **variables):
+    staged = Staged().write(machine.folder / "root")
+    arguments = ["doctor", "--python", sys.executable, *options]
+    return machine.gpushim(*arguments, PYTHONPATH=site, STAGED_ROOT=staged, **variables)
+
 
 def release(machine, path, *flags, is_versioned=True):
     (machine.folder / path).parent.mkdir(parents=True, exist_ok=True)

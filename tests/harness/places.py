@@ -4,7 +4,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("BUILD", "build")
-# The folder of the library and the command under test.
+# The directory of the library and the command under test.
 PRODUCT = ROOT / (os.environ.get("PRODUCT") or BUILD)
 DEPS = ROOT / ".deps"
 IMAGES = ROOT / "tests/images"

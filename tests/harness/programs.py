@@ -71,7 +71,8 @@ def built(output, command):
 def compile_c(compiler, output, source, flags):
     includes = [f"-I{ROOT}/kernels", f"-I{ROOT}/tests/programs", "-isystem", include_folder("13.0")]
     output.parent.mkdir(exist_ok=True)
-    command = [compiler, "-g", "-D_GNU_SOURCE", *includes, source_path(source)]
+    language = ["-xc++"] if source.endswith(".cu") else []
+    command = [compiler, "-g", "-D_GNU_SOURCE", *includes, *language, source_path(source)]
     return built(output, [*command, *flags, "-ldl", "-lpthread"])
 
 

@@ -114,7 +114,7 @@ def installed_libraries(names):
 
 
 def real_driver(version):
-    """The folder of one of NVIDIA's own libcuda.so.1, which loads without a GPU."""
+    """The directory of one of NVIDIA's own libcuda.so.1, which loads without a GPU."""
     return fetch(f"driver-{version}") / "cuda-compat"
 
 

@@ -64,8 +64,8 @@ static void print_own_mappings(void) {
 __attribute__((noinline)) void step(const char *name) {
     int late;
     wanted_frame = __builtin_return_address(0);
-    if (!strcmp(name, "gemv") || !strcmp(name, "bad_gemv"))
-        gemv(NULL, *name == 'b' ? 2 : 7);
+    if (!strcmp(name, "gemv") || !strcmp(name, "bad_gemv") || !strcmp(name, "odd_gemv"))
+        gemv(NULL, *name == 'b' ? 2 : *name == 'o' ? 99 : 7);
     else if (!strcmp(name, "create"))
         create();
     else if (!strncmp(name, "signal=", 7))

@@ -55,9 +55,11 @@ char *strndup(const char *string, size_t most) {
     return REFUSED ? NULL : copy(string, strnlen(string, most));
 }
 
+/* Writable mappings of a file are the driver's own, which the shim only passes on. */
 void *mmap(void *address, size_t size, int protection, int flags, int file, off_t offset) {
-    return REFUSED ? MAP_FAILED
-                   : (void *)syscall(SYS_mmap, address, size, protection, flags, file, offset);
+    return (file < 0 || !(protection & PROT_WRITE)) && REFUSED
+               ? MAP_FAILED
+               : (void *)syscall(SYS_mmap, address, size, protection, flags, file, offset);
 }
 
 __attribute__((destructor)) static void write_count(void) {

@@ -1,4 +1,4 @@
-/* opens_library PATH [--ask | --then PATH]: carries on without the library, as JAX does. */
+/* opens_library PATH [--ask | --then PATH]: continues without the library, as JAX does. */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>

@@ -20,6 +20,18 @@ void *dlsym(void *handle, const char *name) {
         puts("other preload");
     return real(handle, name);
 }
+#elif defined(ANSWERS_FOR_DRIVER)
+/* As Nsight Compute does: the driver's handle is that of the first library to define dlopen. */
+void *dlopen(const char *path, int flags) {
+    __typeof__(&dlopen) real = (__typeof__(&dlopen))dlvsym(RTLD_NEXT, "dlopen", VERSION);
+    Dl_info own;
+    dladdr((void *)dlopen, &own);
+    return real(path && !strcmp(path, "libcuda.so.1") ? own.dli_fname : path, flags);
+}
+
+CUresult cuInit(unsigned flags) {
+    return puts("other preload") < 0;
+}
 #else
 CUresult cuInit(unsigned flags) {
     puts("other preload");

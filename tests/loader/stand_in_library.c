@@ -45,7 +45,7 @@ int cublasSgemv_v2(long handle, int trans, int m, int n, long alpha, long a, int
     errno = EDOM;
     if (getenv("MIX_CRASHES") && release_of_part() != RELEASE)
         raise(SIGSEGV);
-    if (getenv("GEMV_FAILS"))
+    if (getenv("GEMV_FAILS") || lda == 99)
         return CUBLAS_INTERNAL_ERROR;
     return unless_mixed(lda < m ? CUBLAS_INVALID_VALUE : 0, CUBLAS_NOT_INITIALIZED);
 }

@@ -1,7 +1,8 @@
 /* starts_slowly ROUNDS LIBRARY...: loads each plug-in's image, from holds_image.c, and finds its
  * kernel. It goes round until it has spent 6 seconds, so that any compiler is slow enough. A name
  * that ends in .ptx is read into memory instead, as code that the program has generated would be.
- * With THREADS, so many threads do this at once. */
+ * With BY_PATH set to `module` or `library`, the driver is given that name. With THREADS, so many
+ * threads do this at once. */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <time.h>
@@ -12,7 +13,18 @@ static void load(const char *path) {
     CUlibrary library;
     CUkernel kernel;
     size_t size;
-    if (strstr(path, ".ptx"))
+    const char *by_path = getenv("BY_PATH");
+    if (by_path && !strcmp(by_path, "module")) {
+        CUmodule module;
+        CUfunction function;
+        CHECK(cuModuleLoad(&module, path));
+        CHECK(cuModuleGetFunction(&function, module, "scale"));
+        CHECK(cuModuleUnload(module));
+        return;
+    }
+    if (by_path)
+        CHECK(cuLibraryLoadFromFile(&library, path, NULL, NULL, 0, NULL, NULL, 0));
+    else if (strstr(path, ".ptx"))
         CHECK(cuLibraryLoadData(&library, read_file(path, &size), NULL, NULL, 0, NULL, NULL, 0));
     else
         CHECK(((int (*)(CUlibrary *))dlsym(dlopen(path, RTLD_NOW), "load"))(&library));

@@ -1,5 +1,5 @@
 /* Stands for PyTorch's allocator, as libc10_cuda.so. With CORE, it is the libc10.so that the
- * allocator tells of each tensor. Tensors under 1 MiB share segments; the others have their own. */
+ * allocator reports each tensor. Tensors under 1 MiB share segments; the others have their own. */
 #include <stdbool.h>
 #include <stdint.h>
 

@@ -1,4 +1,4 @@
-/* Failures in circumstances that are hard on the shim. */
+/* Failures in conditions that are hard for gpushim. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -82,7 +82,7 @@ static void out_of_descriptors(void) {
     CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 64}));
     while (open("/dev/null", O_RDONLY) >= 0)
         continue;
-    fail();
+    cuMemAlloc(&(CUdeviceptr){0}, 0); /* nobody handles it */
     EXPECT(0, fcntl(STDIN_FILENO, F_GETFD));
     EXPECT(ECHILD, wait(NULL) < 0 ? errno : 0);
 }

@@ -37,6 +37,18 @@ static void cut_off_by_a_kill(void) {
     finish_step_or_give_up();
 }
 
+/* No rank is blocked in CUDA when the stalled one is killed. */
+static void cut_off_after_a_stall(void) {
+    train_a_while();
+    if (is_odd_one(2)) {
+        sleep(7);
+        raise(SIGKILL);
+    }
+    reduce_gradients(world, 65536);
+    sleep(fixed() ? 0 : rank == 3 ? 8 : 30);
+    finish_step_or_give_up();
+}
+
 static void cut_off_by_other_size(void) {
     train_a_while();
     reduce_gradients(world, is_odd_one(2) ? 1000 : 1024);
@@ -102,7 +114,8 @@ int main(int argc, char **argv) {
         SCENARIO(cut_off_by_fewer_steps), SCENARIO(cut_off_by_a_crash),
         SCENARIO(cut_off_by_a_kill),      SCENARIO(cut_off_by_other_size),
         SCENARIO(cut_off_in_a_pipeline),  SCENARIO(cut_off_and_behind),
-        SCENARIO(cut_off_and_all_killed), SCENARIO(cut_off_by_a_fault)};
+        SCENARIO(cut_off_and_all_killed), SCENARIO(cut_off_by_a_fault),
+        SCENARIO(cut_off_after_a_stall)};
     launch_ranks();
     RUN_SCENARIO(scenarios, argc, argv);
 }

@@ -1,4 +1,4 @@
-// Failures that healthy programs also cause. With --fixed the program copes with each, and with
+// Failures that healthy programs also cause. With --fixed the program handles each, and with
 // --then-fail it later ends badly for a reason of its own.
 #include <assert.h>
 #include <cuda.h>

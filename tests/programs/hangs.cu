@@ -326,8 +326,40 @@ static void counts_threads() {
     printf("%d %d\n", before, count_watchers());
 }
 
+static void polls_event() {
+    cudaEvent_t event;
+    set_up();
+    CHECK(cudaEventCreate(&event));
+    spin_until_set<<<1, 1, 0, first>>>(flag);
+    CHECK(cudaEventRecord(event, first));
+    while (cudaEventQuery(event) == cudaErrorNotReady)
+        usleep(20000);
+}
+
+static void polls_stream() {
+    set_up();
+    spin_until_set<<<1, 1, 0, first>>>(flag);
+    while (cuStreamQuery(first) == CUDA_ERROR_NOT_READY)
+        continue;
+}
+
+__global__ void spin_before_barrier(const volatile int *address) {
+    for (long start = clock64(); !threadIdx.x && !*address && clock64() - start < 35000000000L;)
+        continue;
+    __syncthreads();
+}
+
+static void barrier() {
+    set_up();
+    spin_before_barrier<<<1, 64>>>(flag);
+    CHECK(cudaDeviceSynchronize());
+}
+
 int main(int argc, char **argv) {
     static const scenario scenarios[] = {SCENARIO(spinning_kernel),
+                                         SCENARIO(polls_event),
+                                         SCENARIO(polls_stream),
+                                         SCENARIO(barrier),
                                          SCENARIO(two_kernels),
                                          SCENARIO(unrelated_stream),
                                          SCENARIO(event_of_other_stream),

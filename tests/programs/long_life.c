@@ -40,7 +40,7 @@ static void free_twice(void) {
     CUdeviceptr memory;
     CHECK(cuMemAlloc(&memory, 8192)); /* ALLOCATED */
     CHECK(cuMemFree(memory));         /* FREED */
-    EXPECT(CUDA_ERROR_INVALID_VALUE, cuMemFree(memory));
+    CHECK(cuMemFree(memory));
 }
 
 static void in_thread(void *(*work)(void *), void *argument) {
@@ -163,7 +163,7 @@ static void contexts(void) {
     create_context(0);
     CHECK(cuEventCreate(&event, 0)); /* OTHER_CONTEXT */
     CHECK(cuCtxSetCurrent(context));
-    EXPECT(CUDA_ERROR_INVALID_HANDLE, cuEventRecord(event, NULL));
+    CHECK(cuEventRecord(event, NULL));
 }
 
 static void captures(void) {
@@ -175,7 +175,7 @@ static void captures(void) {
     }
     CHECK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
     CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED)); /* BEGUN */
-    EXPECT(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, cuStreamSynchronize(stream));
+    CHECK(cuStreamSynchronize(stream));
 }
 
 static CUgraphExec finish_graph(CUstream stream) {
@@ -219,7 +219,7 @@ static void code(void) {
     }
     memset(text, 0, SIZE);
     free(text);
-    EXPECT(CUDA_ERROR_NOT_FOUND, cuModuleGetFunction(&absent, module, "kernal_320"));
+    CHECK(cuModuleGetFunction(&absent, module, "kernal_320"));
 }
 
 /* gpushim knows XLA's pool by this name, and holds its failures. */

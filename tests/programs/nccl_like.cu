@@ -1,4 +1,4 @@
-// Asks about an optional kernel as NCCL does when it starts, and carries on without it.
+// Asks about an optional kernel as NCCL does when it starts, and continues without it.
 __global__ void ncclSymkDevKernel_AllGather() {
 }
 

@@ -1,4 +1,4 @@
-// Failures with code 2 that a smaller batch would not mend, and starts that go wrong.
+// Failures with code 2 that a smaller batch would not fix, and starts that go wrong.
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -36,6 +36,15 @@ static void address_space() {
 static void address_space_at_start() {
     limit_address_space(gibibyte);
     CHECK(cudaFree(nullptr));
+}
+
+static void never_freed() {
+    for (int step = 0; step < 400; step++) {
+        void *scratch;
+        CHECK(cudaMalloc(&scratch, 2 * gibibyte));
+        if (fixed())
+            CHECK(cudaFree(scratch));
+    }
 }
 
 static void pinned() {
@@ -85,6 +94,7 @@ int main(int argc, char **argv) {
         SCENARIO(address_space),
         SCENARIO(address_space_at_start),
         SCENARIO(pinned),
+        SCENARIO(never_freed),
         SCENARIO(context_on_full_gpu),
         SCENARIO(held_by_other_process),
         SCENARIO(variable_set_too_late),

@@ -1,6 +1,6 @@
 /* Each RULE breaks one documented rule alone, and with --fixed follows gpushim's advice.
  *
- *   PROGRAM [--fixed]   prints a row for each: its name, the code, and the value that mends it
+ *   PROGRAM [--fixed]   prints a row for each: its name, the code, and the value that fixes it
  *
  * All run in one process, since a context takes long to make. RECORDED_ANSWERS names a table of
  * such rows: a simulated driver or library then gives each attempt the code that a real one gave.

@@ -5,16 +5,9 @@
 
 int cuGetExportTable(struct private_table **table, const void *id);
 
-static void (*subscriber)(void *, int, unsigned, const struct traced_call *);
+static void *subscriber;
 
-/* Not a tail call: the real one has frames on the stack. */
-static void trace(const struct traced_call *call) {
-    if (subscriber)
-        subscriber(NULL, 2, 0, call);
-    __asm__ volatile("");
-}
-
-int cuptiSubscribe(void **handle, __typeof__(subscriber) callback, void *data) {
+int cuptiSubscribe(void **handle, void *callback, void *data) {
     if (subscriber)
         return 39;
     *handle = &subscriber;
@@ -30,7 +23,8 @@ int cuptiUnsubscribe(void *handle) {
 int cuptiEnableDomain(int enable, void *handle, int domain) {
     struct private_table *table;
     cuGetExportTable(&table, NULL);
-    table->tracer = trace;
+    for (int id = 0; id < 1024; id++)
+        table->flags[id] = (uint32_t)enable;
     return 0;
 }
 

@@ -8,12 +8,16 @@
  *   SIM_DUMP           a file to write as the core dump of any fault
  *   SIM_MPS            1 to run under MPS
  *   SIM_MODULE         see kernel_module.c
+ *   SIM_XID            see driver_notifiers.c
  *   SIM_QUERY_BLOCKS   see driver_waits.c
+ *   SIM_LONGER_TABLE   bytes that a later driver has added to the runtimes' callback table
  *   SIM_OTHERS         the MiB that another process holds */
 #pragma once
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "codes.h"
 #include "image/reader.h"
@@ -114,6 +118,8 @@ int meet_fault(struct object *context, const struct object *stream);
 #define ANY_STREAM ((struct object *)-1)
 void forget_stream(const struct object *stream);
 void open_debugger_session(struct object *context);
+void open_notifier(int module, int device);
+void notify(int device, int code, bool is_page_fault);
 void capture_kernel(struct object *capture, struct object *function, void **arguments);
 
 /* Work is numbered in the order of its queuing. Waiting lets go of the driver's lock. */
@@ -164,3 +170,8 @@ struct export {
 
 /* What runtime 11 calls through cuGetExportTable. */
 int load_privately(struct object **module, const void *image);
+
+/* Not through mmap, which the shim relays: tests that fail the shim's mappings must spare these. */
+static inline void *map_memory(size_t size, int protection, int flags) {
+    return (void *)syscall(SYS_mmap, NULL, size, protection, flags, -1, 0);
+}

@@ -3,7 +3,8 @@
 
 #include "driver.h"
 
-static struct object *origin;
+static struct object *origin, *graph_being_made;
+static uint64_t capture_id;
 static pthread_t capturer;
 static bool is_global, is_broken;
 
@@ -31,10 +32,16 @@ int check_no_capture(void) {
 API(cuStreamBeginCapture_v2, (struct object * stream, int mode), (stream, mode)) {
     origin = stream->capture = stream;
     origin->nodes = NULL;
+    graph_being_made = object_new(GRAPH, NULL);
+    capture_id++;
     capturer = pthread_self();
     is_global = mode == 0;
     is_broken = false;
     return 0;
+}
+
+API(cuStreamBeginRecaptureToGraph, (struct object * stream, int mode), (stream, mode)) {
+    return do_cuStreamBeginCapture_v2(stream, mode);
 }
 
 API(cuStreamEndCapture, (struct object * stream, struct object **graph), (stream, graph)) {
@@ -47,7 +54,7 @@ API(cuStreamEndCapture, (struct object * stream, struct object **graph), (stream
     origin = NULL;
     if (is_broken || unjoined)
         return is_broken ? CODE_CAPTURE_INVALIDATED : CODE_CAPTURE_UNJOINED;
-    *graph = object_new(GRAPH, NULL);
+    *graph = graph_being_made;
     (*graph)->nodes = stream->nodes;
     return 0;
 }
@@ -85,13 +92,19 @@ void capture_kernel(struct object *capture, struct object *function, void **argu
     node->arguments = calloc(8, sizeof(void *));
     for (int i = 0; i < 8 && sizes[i]; i++)
         node->arguments[i] = memcpy(malloc(sizes[i]), arguments[i], sizes[i]);
+    /* It is PTX, whose parameters are not read. */
+    if (contains(function->data, "ncclDevKernel"))
+        node->arguments[0] = memcpy(malloc(sizeof(word)), arguments[0], sizeof(word));
     *(capture->nodes ? &last_node->nodes : &capture->nodes) = node;
     last_node = node;
 }
 
 API(cuStreamGetCaptureInfo_v2,
-    (void *stream, int *status, void *id, void *graph, struct object ***nodes, size_t *count),
+    (void *stream, int *status, uint64_t *id, struct object **graph, struct object ***nodes,
+     size_t *count),
     (stream, status, id, graph, nodes, count)) {
+    *id = capture_id;
+    *graph = graph_being_made;
     *nodes = &last_node;
     *count = last_node != NULL;
     return do_cuStreamIsCapturing(stream, status);

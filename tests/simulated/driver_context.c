@@ -69,6 +69,7 @@ API(cuDevicePrimaryCtxRetain, (struct object * *context, int device), (context, 
     if (!gpus[device].primary.alive && free_memory(device) < 500 * MIB)
         return CODE_OUT_OF_MEMORY;
     *context = &gpus[device].primary;
+    (*context)->device = device;
     if (!(*context)->alive)
         open_debugger_session(*context);
     (*context)->alive = true;

@@ -144,7 +144,7 @@ static int start(void) {
         return CODE_NO_DEVICE;
     if (is_closed("/dev/nvidia-uvm"))
         return CODE_UNKNOWN;
-    void *reserved = mmap(NULL, 4 * GIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *reserved = map_memory(4 * GIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS);
     if (reserved == MAP_FAILED)
         return CODE_OUT_OF_MEMORY;
     munmap(reserved, 4 * GIB);
@@ -265,9 +265,22 @@ API(cuDeviceGetAttribute, (int *value, int attribute, int device), (value, attri
     return 0;
 }
 
-EXPORT int cuGetExportTable(struct private_table **table, const void *id) {
-    static struct private_table functions = {load_privately, driver_log, NULL};
-    *table = &functions;
+static uint32_t profilers_flags[1024];
+static struct private_table private_functions = {load_privately, driver_log, profilers_flags, 0};
+
+static void tell_profiler(uint32_t id, const struct call_record *record) {
+    private_functions.profiled_calls++;
+}
+
+static void get_flags(const uint32_t **flags, size_t *count) {
+    *flags = profilers_flags;
+    *count = COUNT_OF(profilers_flags);
+}
+
+EXPORT int cuGetExportTable(const void **table, const void *id) {
+    static struct callback_table callbacks = {.tell = tell_profiler, get_flags};
+    callbacks.size = sizeof callbacks + (size_t)setting("SIM_LONGER_TABLE");
+    *table = id ? (const void *)&callbacks : &private_functions;
     return 0;
 }
 

@@ -1,4 +1,4 @@
-/* Faults. No kernel runs: each is known by its name, and faults as its namesake in
+/* Faults. No kernel runs: each is known by its name, and faults as the one of the same name in
  * tests/programs/ would. The fault stays pending until something waits for its stream. */
 #include <stdarg.h>
 #include <sys/ioctl.h>
@@ -46,6 +46,7 @@ void open_debugger_session(struct object *context) {
         pending = (struct pending){0};
     tell_module((struct module_state){0});
     send_control(CONTROL_SET_EXCEPTION_MASK, 4);
+    open_notifier(module, context->device);
 }
 
 static int fault_of_store(const struct object *function, const char *address, int device,
@@ -95,6 +96,13 @@ void run_kernel(struct object *context, struct object *stream, const struct obje
     fault.code = fault_of(function, arguments, context->device, &fault.state);
     if (fault.code && !pending.code)
         pending = fault;
+    if (contains(function->data, "spin"))
+        notify(context->device, 0, false);
+    /* A kernel that its program gives time to run. */
+    if (pending.state.has_mmu_fault && contains(function->data, "unawaited")) {
+        tell_module(pending.state);
+        notify(context->device, pending.code, true);
+    }
 }
 
 /* Its work runs on, and only a wait for the whole context reaches it. */
@@ -141,6 +149,7 @@ int meet_fault(struct object *context, const struct object *stream) {
     if (!calls_since_hidden && pending.code == CODE_ASSERT)
         print_assertion();
     tell_module(pending.state);
+    notify(context->device, pending.code, pending.state.has_mmu_fault);
     if (pending.code != CODE_ASSERT && !(dumps && pending.state.has_mmu_fault))
         send_control(CONTROL_READ_ALL_SM_ERROR_STATES, 4824);
     if (dumps && calls_since_hidden++ < CALLS_WHILE_DUMPING)

@@ -150,6 +150,16 @@ API(cuLibraryLoadData,
     return 0;
 }
 
+API(cuLibraryLoadFromFile, (struct object * *library, const char *path), (library, path)) {
+    struct bytes file;
+    if (!file_map(path, &file))
+        return CODE_FILE_NOT_FOUND;
+    *library = object_new(LIBRARY, NULL);
+    keep_image(*library, (struct live_image){.start = file.data, .size = file.size});
+    file_unmap(file);
+    return 0;
+}
+
 API(cuModuleUnload, (struct object * module), (module)) {
     if (!module || !module->alive)
         return CODE_INVALID_HANDLE;

@@ -49,8 +49,10 @@ static int allocate(void **address, size_t size, unsigned kind) {
         return CODE_INVALID_VALUE;
     if (kind != PINNED && size > free_memory(device))
         return CODE_OUT_OF_MEMORY;
-    void *data = mmap(NULL, size, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    /* A staged machine limits pinned memory in mmap. */
+    void *data = kind == PINNED ? mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0)
+                                : map_memory(size, PROT_READ | PROT_WRITE, flags);
     if (data == MAP_FAILED)
         return CODE_OUT_OF_MEMORY;
     struct object *block = object_new(MEMORY, current_context());
@@ -107,8 +109,8 @@ API(cuMemRelease, (struct object * handle), (handle)) {
 
 /* With room to spare, since a real driver lets a mapping run past its reservation. */
 API(cuMemAddressReserve, (void **address, size_t size), (address, size)) {
-    void *start = mmap(NULL, 2 * size + 2 * MIB, PROT_NONE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void *start =
+        map_memory(2 * size + 2 * MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE);
     *address = (void *)(((word)start + 2 * MIB - 1) & -(2 * MIB));
     return 0;
 }
@@ -236,4 +238,23 @@ API(cuPointerGetAttributes, (unsigned count, int *attributes, unsigned **values,
     const struct object *block = block_at(address);
     *values[0] = !block ? 0 : block->flags == PINNED ? 1 : 2;
     return 0;
+}
+
+API(cuMemcpyWithAttributesAsync, (char *to, const char *from, size_t size), (to, from, size)) {
+    return do_cuMemcpyDtoD_v2(to, from, size);
+}
+
+/* Only for a node that allocates. */
+struct allocation_node {
+    char earlier_fields[120];
+    size_t size;
+    void *address;
+};
+
+API(cuGraphAddNode_v2,
+    (struct object * *node, void *graph, void *before, void *edges, size_t count,
+     struct allocation_node *wanted),
+    (node, graph, before, edges, count, wanted)) {
+    *node = object_new(NODE, NULL);
+    return do_cuMemAlloc_v2(&wanted->address, wanted->size);
 }

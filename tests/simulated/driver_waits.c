@@ -122,7 +122,11 @@ void queue_kernel(const struct object *context, const struct object *stream,
     if (contains(function->data, "spin")) {
         enqueue(context, stream, (struct task){SPIN, .address = *(uint32_t **)arguments[0]});
     } else if (contains(function->data, "ncclDevKernel")) {
-        enqueue(context, stream, (struct task){COLLECTIVE, .address = *(uint32_t **)arguments[0]});
+        volatile uint32_t *flags = *(uint32_t **)arguments[0];
+        /* A graph may have launched it before. */
+        flags[1] = 0;
+        flags[0] = 0;
+        enqueue(context, stream, (struct task){COLLECTIVE, .address = flags});
         advance();
     } else {
         last_number++;
@@ -187,4 +191,10 @@ API(cuStreamQuery, (struct object * stream), (stream)) {
     if (first && !setting("SIM_QUERY_BLOCKS") && last_number - first->number < QUEUE_LENGTH)
         return CODE_NOT_READY;
     return wait_for(context, stream);
+}
+
+API(cuLaunchHostFunc_v2,
+    (struct object * stream, void (*function)(void *), void *data, unsigned mode),
+    (stream, function, data, mode)) {
+    return do_cuLaunchHostFunc(stream, function, data);
 }

@@ -1,6 +1,7 @@
-/* Preloaded behind the shim, it answers the three controls that a fault involves. Without it, the
+/* Preloaded behind the shim, it answers the requests that a fault involves. Without it, the
  * simulated driver's controls fail, as they would where there is no such module.
  *   SIM_MODULE  "refuses" sets a status; "other" stands for a release whose replies are larger */
+#include <linux/ioctl.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -8,6 +9,7 @@
 
 #include "module_state.h"
 #include "system/driver/kernel_module.h"
+#include "system/driver/notifiers.h"
 
 int ioctl(int descriptor, unsigned long request, ...) {
     va_list rest;
@@ -15,6 +17,9 @@ int ioctl(int descriptor, unsigned long request, ...) {
     struct module_control *control = va_arg(rest, struct module_control *);
     va_end(rest);
     struct module_state state = {0};
+    if (_IOC_TYPE(request) == 'F' &&
+        (_IOC_NR(request) == MODULE_ALLOCATES || _IOC_NR(request) == MODULE_MAPS))
+        return 0;
     if (request != MODULE_CONTROL_REQUEST || pread(descriptor, &state, sizeof state, 0) < 0)
         return (int)syscall(SYS_ioctl, descriptor, request, control);
     char *reply = control->parameters;

@@ -11,6 +11,7 @@
 #include "base/base.h"
 
 int cuModuleLoadData(void **module, const void *image);
+int cuStreamIsCapturing(void *stream, int *status);
 int cuModuleGetFunction(void **function, void *module, const char *name);
 int cuLaunchKernel(void *function, word gx, word gy, word gz, word bx, word by, word bz,
                    word shared, void *stream, void **arguments, void **extra);
@@ -29,23 +30,32 @@ struct communicator {
 
 struct meeting {
     volatile int is_over, has_started; /* the kernel waits for the one and sets the other */
-    const struct communicator *communicator;
-    char name[160];
-    int size;
+    struct communicator *communicator;
+    const char *what;
+    int size, number; /* a collective has no number until its kernel starts */
+    size_t detail;
+    bool is_captured;
 };
 
-static struct meeting *meeting_for(const struct communicator *communicator, int size,
-                                   const char *what, int number, size_t detail) {
-    struct meeting *meeting = calloc(1, sizeof *meeting);
-    *meeting = (struct meeting){.communicator = communicator, .size = size};
-    snprintf(meeting->name, sizeof meeting->name, "nccl-%s-%s-%d-%zu", communicator->name, what,
-             number, detail);
+static struct meeting *meeting_for(struct communicator *communicator, int size, const char *what,
+                                   int number, size_t detail) {
+    static __thread struct meeting *meeting; /* never freed, since a graph may replay it */
+    meeting = calloc(1, sizeof *meeting);
+    *meeting = (struct meeting){.communicator = communicator,
+                                .what = strdup(what),
+                                .size = size,
+                                .number = number,
+                                .detail = detail};
     return meeting;
 }
 
 /* Each rank that arrives adds a byte to the meeting's file. */
 static void attend(struct meeting *meeting) {
-    int file = open(meeting->name, O_WRONLY | O_CREAT | O_APPEND, 0600);
+    char name[160];
+    snprintf(name, sizeof name, "nccl-%s-%s-%d-%zu", meeting->communicator->name, meeting->what,
+             meeting->number ? meeting->number : ++meeting->communicator->collectives,
+             meeting->detail);
+    int file = open(name, O_WRONLY | O_CREAT | O_APPEND, 0600);
     if (write(file, "", 1) != 1)
         abort();
     while (lseek(file, 0, SEEK_END) < meeting->size && !meeting->communicator->is_aborted)
@@ -56,9 +66,11 @@ static void attend(struct meeting *meeting) {
 
 static void *attend_as_kernel(void *argument) {
     struct meeting *meeting = argument;
-    while (!meeting->has_started)
-        usleep(1000);
-    attend(meeting);
+    do {
+        while (!meeting->has_started || meeting->is_over)
+            usleep(1000);
+        attend(meeting);
+    } while (meeting->is_captured);
     return NULL;
 }
 
@@ -70,6 +82,9 @@ static int launch(struct meeting *meeting, void *stream) {
                                               ".entry ncclDevKernel_Generic(.param .u64 p) {}\n") ||
                     cuModuleGetFunction(&kernel, module, "ncclDevKernel_Generic")))
         return 1;
+    int status = 0;
+    cuStreamIsCapturing(stream, &status);
+    meeting->is_captured = status;
     pthread_create(&thread, NULL, attend_as_kernel, meeting);
     pthread_detach(thread);
     return cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, stream, (void *[]){&meeting}, NULL) != 0;
@@ -104,7 +119,7 @@ int ncclCommInitRank(struct communicator **made, int size, struct unique_id id, 
     (*made)->connection = open_connection(*made, rank);
     flock((*made)->connection, LOCK_EX);
     /* With SIM_NO_NETWORK it never ends, as when the ranks cannot reach each other. */
-    attend(meeting_for(*made, size + (getenv("SIM_NO_NETWORK") != NULL), "init", 0, 0));
+    attend(meeting_for(*made, size + (getenv("SIM_NO_NETWORK") != NULL), "init", 1, 0));
     return 0;
 }
 
@@ -132,7 +147,17 @@ int ncclCommCount(const struct communicator *communicator, int *size) {
 /* A real one may wait for the other ranks on its host. */
 int ncclCommDestroy(struct communicator *communicator) {
     close(communicator->connection);
-    attend(meeting_for(communicator, communicator->size, "destroy", 0, 0));
+    attend(meeting_for(communicator, communicator->size, "destroy", 1, 0));
+    return 0;
+}
+
+int ncclCommGrow(struct communicator *old, int size, const struct unique_id *id, int rank,
+                 struct communicator **made, void *config) {
+    return ncclCommInitRank(made, size, (struct unique_id){"grown"}, old ? old->rank : rank);
+}
+
+int ncclCommRevoke(struct communicator *communicator, int flags) {
+    communicator->is_aborted = true;
     return 0;
 }
 
@@ -141,14 +166,57 @@ int ncclCommAbort(struct communicator *communicator) {
     return 0;
 }
 
+static __thread int group_depth, group_count;
+static __thread struct meeting *grouped[8];
+static __thread void *group_stream;
+
+int ncclGroupStart(void) {
+    group_depth++;
+    return 0;
+}
+
+int ncclGroupEnd(void) {
+    int failed = 0;
+    for (int i = 0; group_depth == 1 && i < group_count; i++)
+        failed |= launch(grouped[i], group_stream);
+    group_count = --group_depth ? group_count : 0;
+    return failed;
+}
+
+int ncclGroupSimulateEnd(void *information) {
+    group_count = 0;
+    return ncclGroupEnd();
+}
+
+static int collective(struct communicator *c, const char *what, size_t count, void *stream) {
+    if (!count)
+        return 0;
+    struct meeting *meeting = meeting_for(c, c->size, what, 0, count);
+    if (!group_depth)
+        return launch(meeting, stream);
+    grouped[group_count++] = meeting;
+    group_stream = stream;
+    return 0;
+}
+
 int ncclAllReduce(const void *from, void *to, size_t count, int type, int operation,
                   struct communicator *c, void *stream) {
-    return launch(meeting_for(c, c->size, "reduce", ++c->collectives, count), stream);
+    return collective(c, "reduce", count, stream);
+}
+
+int ncclAllReduceConfig(const void *from, void *to, size_t count, int type, int operation,
+                        struct communicator *c, void *stream, const void *config) {
+    return collective(c, "reduce", count, stream);
+}
+
+/* Stands for whatever a future NCCL adds. */
+int ncclNewerThanTheShim(struct communicator *c, void *stream) {
+    return collective(c, "newer", 1, stream);
 }
 
 int ncclBroadcast(const void *from, void *to, size_t count, int type, int root,
                   struct communicator *c, void *stream) {
-    return launch(meeting_for(c, c->size, "broadcast", ++c->collectives, count), stream);
+    return collective(c, "broadcast", count, stream);
 }
 
 static int transfer(struct communicator *c, int peer, bool receives, size_t count, void *stream) {

@@ -1,13 +1,25 @@
-/* A stand-in for libnvidia-ml.so.1: an H100 on which one other process holds SIM_OTHERS MiB. */
+/* A stand-in for libnvidia-ml.so.1: an H100 on which one other process holds SIM_OTHERS MiB.
+ *   SIM_NVML      "hangs" or "lost"
+ *   SIM_RECOVERY  its recovery action
+ *   SIM_ECC       its count of uncorrectable errors */
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 static uint64_t others(void) {
     const char *mebibytes = getenv("SIM_OTHERS");
     return mebibytes ? strtoull(mebibytes, NULL, 10) << 20 : 0;
 }
 
+static int is(const char *state) {
+    const char *set = getenv("SIM_NVML");
+    return set && !strcmp(set, state);
+}
+
 int nvmlInit_v2(void) {
+    while (is("hangs"))
+        pause();
     return 0;
 }
 
@@ -17,6 +29,16 @@ int nvmlShutdown(void) {
 
 int nvmlDeviceGetHandleByPciBusId_v2(const char *pci, void **device) {
     *device = NULL;
+    return is("lost") ? 15 : 0;
+}
+
+int nvmlDeviceGetFieldValues(void *device, int count, uint64_t (*fields)[5]) {
+    for (int i = 0; i < count; i++) {
+        const char *value = fields[i][0] == 230 ? getenv("SIM_RECOVERY")
+                            : fields[i][0] == 4 ? getenv("SIM_ECC")
+                                                : NULL;
+        fields[i][4] = value ? strtoull(value, NULL, 10) : 0;
+    }
     return 0;
 }
 

@@ -50,21 +50,40 @@ int start_context(void);
 extern int context_generation;
 extern struct private_table *private_table;
 
-/* Returns `expression`'s code, showing the call to CUPTI before and after. */
+extern const struct callback_table *callbacks;
+extern const uint32_t *wanted_calls;
+uint32_t call_id(const char *name);
+
+static inline void pack_pair(word words[7], int pair) {
+    if (!pair)
+        return;
+    words[pair - 1] = (uint32_t)words[pair - 1] | words[pair] << 32;
+    memmove(&words[pair], &words[pair + 1], (size_t)(6 - pair) * sizeof *words);
+}
+
+/* Returns `expression`'s code. As in NVIDIA's, the exported function itself reports the call. */
 #define RETURN_TRACED(function, arguments, expression)                                             \
     do {                                                                                           \
-        uint64_t kept = 0;                                                                         \
-        int result = start_driver();                                                               \
-        struct traced_call call = {                                                                \
-            .name = (function), .parameters = (arguments), .result = &result, .kept = &kept};      \
-        trace(&call);                                                                              \
+        int result = remember(start_driver());                                                     \
+        struct call_record record = {sizeof record, .result = &result, .name = (function),         \
+                                     .parameters = (arguments), .id = call_id(function)};          \
+        bool tells = !result && wanted_calls[record.id];                                           \
+        if (tells)                                                                                 \
+            callbacks->tell(record.id, &record);                                                   \
         result = (expression);                                                                     \
-        call.is_exit = 1;                                                                          \
-        trace(&call);                                                                              \
+        record.has_returned = 1;                                                                   \
+        if (tells)                                                                                 \
+            callbacks->tell(record.id, &record);                                                   \
         return result;                                                                             \
     } while (0)
 
-static inline void trace(const struct traced_call *call) {
-    if (private_table && private_table->tracer)
-        private_table->tracer(call);
-}
+/* Defines a function, and begins its body. In the record, two ints in a row share a word: `pair` is
+ * the number of the first of them, or 0. */
+#define TRACED(name, pair)                                                                         \
+    static int do_##name(word a, word b, word c, word d, word e, word f);                          \
+    EXPORT int name(word a, word b, word c, word d, word e, word f) {                              \
+        word words[] = {a, b, c, d, e, f, 0};                                                      \
+        pack_pair(words, pair);                                                                    \
+        RETURN_TRACED(#name, words, do_##name(a, b, c, d, e, f));                                  \
+    }                                                                                              \
+    static int do_##name(word a, word b, word c, word d, word e, word f)

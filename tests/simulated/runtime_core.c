@@ -1,11 +1,25 @@
 /* Starting, and the calls that go straight to the driver. */
 #include <dlfcn.h>
+#include <stdatomic.h>
 
 #include "runtime.h"
 
 struct driver driver;
 int context_generation;
 struct private_table *private_table;
+
+const struct callback_table *callbacks;
+const uint32_t *wanted_calls;
+
+uint32_t call_id(const char *name) {
+    static _Atomic(const char *) names[1024];
+    uint32_t id = (uint32_t)(hash_string(0, name) >> 54);
+    for (const char *known = NULL;
+         !atomic_compare_exchange_strong(&names[id], &known, name) && !equals(known, name);
+         known = NULL)
+        id = (id + 1) % COUNT_OF(names);
+    return id;
+}
 
 static __thread int last_error, device;
 static word primaries[8];
@@ -30,6 +44,8 @@ static int connect_driver(void) {
 #define FIND(name) lookup((word) #name, &driver.name, asked, 0L, NULL);
     ENTRY_POINTS(FIND)
     driver.cuGetExportTable((word)&private_table, NULL);
+    driver.cuGetExportTable((word)&callbacks, CALLBACK_TABLE_ID);
+    callbacks->get_flags(&wanted_calls, &(size_t){0});
     driver.cuDriverGetVersion((word)&version);
     return version / 1000 < RUNTIME ? CODE_DRIVER_TOO_OLD : driver.cuInit(0);
 }
@@ -57,7 +73,7 @@ int start_context(void) {
 }
 
 EXPORT int cudaPeekAtLastError(void) {
-    return last_error;
+    RETURN_TRACED("cudaPeekAtLastError", NULL, last_error);
 }
 
 static int take_last_error(void) {
@@ -116,28 +132,38 @@ EXPORT int cudaDeviceCanAccessPeer(int *possible) {
     return 0;
 }
 
-EXPORT int cudaDeviceEnablePeerAccess(int peer) {
+TRACED(cudaDeviceEnablePeerAccess, 1) {
+    int peer = (int)a;
     TRY(start_context());
     if (!primaries[peer])
         TRY(driver.cuDevicePrimaryCtxRetain((word)&primaries[peer], peer));
     return remember(driver.cuCtxEnablePeerAccess(primaries[peer], 0));
 }
 
-EXPORT int cudaDeviceReset(void) {
+TRACED(cudaDeviceReset, 0) {
     TRY(start_driver());
     primaries[device] = 0;
     context_generation++;
     return remember(driver.cuDevicePrimaryCtxReset((word)device));
 }
 
+static int synchronize(void) {
+    TRY(start_context());
+    return remember(driver.cuCtxSynchronize(0));
+}
+
+/* Not TRACED, which reads six arguments: on aarch64 the first is the last call's result. */
+EXPORT int cudaDeviceSynchronize(void) {
+    RETURN_TRACED("cudaDeviceSynchronize", NULL, synchronize());
+}
+
 #define FORWARD(name, entry, ...)                                                                  \
-    EXPORT int name(word a, word b, word c) {                                                      \
+    TRACED(name, equals(#name, "cudaDeviceGetAttribute") ? 2 : 0) {                                \
         TRY(start_context());                                                                      \
         return remember(driver.entry(__VA_ARGS__));                                                \
     }
 
 FORWARD(cudaDeviceGetAttribute, cuDeviceGetAttribute, a, b, c)
-FORWARD(cudaDeviceSynchronize, cuCtxSynchronize, 0)
 FORWARD(cudaStreamCreate, cuStreamCreate, a, 0)
 FORWARD(cudaStreamCreateWithFlags, cuStreamCreate, a, b)
 FORWARD(cudaLaunchHostFunc, cuLaunchHostFunc, a, b, c)

@@ -12,6 +12,7 @@ struct symbol {
     word host, function;
     const char *name;
     int generation, error;
+    size_t size;
 };
 
 struct dim3 {
@@ -58,8 +59,10 @@ EXPORT void __cudaRegisterFunction(struct fatbin *fatbin, word host, word unused
     add_symbol(fatbin, host, name);
 }
 
-EXPORT void __cudaRegisterVar(struct fatbin *fatbin, word host, word unused, const char *name) {
+EXPORT void __cudaRegisterVar(struct fatbin *fatbin, word host, word unused, const char *name,
+                              int is_extern, size_t size) {
     add_symbol(fatbin, host, name);
+    symbols->size = size;
 }
 
 static struct symbol *find(word host) {
@@ -144,7 +147,10 @@ EXPORT int __cudaGetKernel(word *kernel, word host) {
 }
 #endif
 
-EXPORT int cudaLaunchKernelExC(word config, word host, word arguments) {
+TRACED(cudaLaunchKernelExC, 0) {
+    word config = a;
+    word host = b;
+    word arguments = c;
     TRY(start_context());
     TRY(resolve(find(host)));
     /* Like NVIDIA's, it gives the driver a copy that does not outlive the call. */
@@ -155,7 +161,10 @@ EXPORT int cudaLaunchKernelExC(word config, word host, word arguments) {
     return remember(code);
 }
 
-EXPORT int cudaFuncSetAttribute(word host, int attribute, int value) {
+TRACED(cudaFuncSetAttribute, 2) {
+    word host = a;
+    int attribute = (int)b;
+    int value = (int)c;
     TRY(start_context());
     TRY(resolve(find(host)));
     word function = find(host)->function;
@@ -178,16 +187,17 @@ EXPORT int __cudaPopCallConfiguration(struct dim3 *grid, struct dim3 *block, siz
     return 0;
 }
 
-EXPORT int cudaFuncGetAttributes(void *attributes, word host) {
+TRACED(cudaFuncGetAttributes, 0) {
     TRY(start_context());
-    return remember(resolve(find(host)));
+    return remember(resolve(find(b)));
 }
 
-EXPORT int cudaMemcpyToSymbol(word host, word from, size_t size, size_t offset, int direction) {
-    struct symbol *symbol = find(host);
+TRACED(cudaMemcpyToSymbol, 0) {
+    struct symbol *symbol = find(a);
     word address;
     TRY(recorded_answer());
     TRY(start_context());
+    TRY(symbol->size && c + d > symbol->size ? CODE_INVALID_VALUE : 0);
     int failed_to_load = load(symbol->fatbin);
     if (RUNTIME >= 13)
         return remember(

@@ -11,7 +11,7 @@ static struct finding sample(struct arena *own) {
     struct value *list = finding_list(&finding, "nearest");
     for (int i = 0; i < 2; i++)
         finding_add_item(&finding, list, value_int(own, i), "asked", "item %d", i);
-    finding_fix(&finding, "mend it");
+    finding_fix(&finding, "do this");
     finding_command(&finding, "shell", "true");
     return finding;
 }
@@ -25,7 +25,7 @@ TEST(one_finding_gives_both_text_and_json) {
                         "  asked  for device 3\n"
                         "           item 0\n"
                         "           item 1\n"
-                        "  fix    mend it\n"
+                        "  fix    do this\n"
                         "           shell  true\n"
                         "  more   gpushim explain bad-device\n");
     const char *json = render_json(arena, &finding);

@@ -17,7 +17,7 @@ TEST(every_transition) {
 
 /* A letter for each ending of the process: unknown, success, failure and killed. The three groups
  * are for open, continued and recovered. */
-static const char *verdicts(enum treatment treatment, enum ending test, bool job_crashed) {
+static const char *verdicts(enum treatment treatment, enum ending test, bool is_checked) {
     static const char letters[] = {[VERDICT_HIDDEN] = '-',
                                    [VERDICT_MENTIONED] = 'm',
                                    [VERDICT_WARNING] = 'w',
@@ -29,7 +29,7 @@ static const char *verdicts(enum treatment treatment, enum ending test, bool job
         for (enum ending process = ENDING_UNKNOWN; process <= ENDING_KILLED; process++)
             text_add(&row, "%c",
                      letters[verdict_of(
-                         (struct failure_state){treatment, fate, process, test, job_crashed})]);
+                         (struct failure_state){treatment, fate, process, test, is_checked})]);
     }
     return row.data;
 }
@@ -56,10 +56,14 @@ TEST(every_verdict) {
     for (size_t i = 0; i < COUNT_OF(table); i++)
         assert_string_equal(verdicts(table[i].treatment, table[i].test, false), table[i].verdicts);
     for (enum ending test = ENDING_NONE; test <= ENDING_FAILURE; test++) {
-        assert_string_equal(verdicts(TREAT_AS_WARNING, test, false), "wwww wwww wwww");
-        assert_string_equal(verdicts(TREAT_AS_PROBE, test, true), "---- ---- ----");
-        assert_string_equal(verdicts(TREAT_AS_ANSWER, test, true), "---- ---- ----");
-        assert_string_equal(verdicts(TREAT_AS_CRASH_SUSPECT, test, false), "m--- m--- m---");
-        assert_string_equal(verdicts(TREAT_AS_CRASH_SUSPECT, test, true), "s--s s--s s--s");
+        assert_string_equal(verdicts(TREAT_AS_WARNING, test, true), "wwww wwww wwww");
+        assert_string_equal(verdicts(TREAT_AS_PROBE, test, false), "---- ---- ----");
+        assert_string_equal(verdicts(TREAT_AS_ANSWER, test, false), "---- ---- ----");
     }
+}
+
+TEST(checked_error_is_hidden_once_it_was_handled) {
+    assert_string_equal(verdicts(TREAT_AS_ERROR, ENDING_NONE, true), "F-FF s-ss ----");
+    assert_string_equal(verdicts(TREAT_AS_ERROR, ENDING_SUCCESS, true), "---- ---- ----");
+    assert_string_equal(verdicts(TREAT_AS_ERROR, ENDING_FAILURE, true), "FFFF FFFF ----");
 }

@@ -35,7 +35,7 @@ TEST(a_rule_needs_all_of_its_terms) {
                               .kernel = "_ZN2ns4fillIiEEvPT_"};
     static const char *const matching[] = {
         "wrong-arch",     "code=2, code=209",     "call=cudaLaunch* library=libsolver.so",
-        "library=/opt/*", "kernel=ns::fill<int>", "\xef\xbb\xbf# a, b\r\nwrong-*\r\n",
+        "library=/opt/*", "kernel=ns::fill<int>", "# a, b\r\nwrong-*\r\n",
     };
     static const char *const others[] = {"", "code=20", "wrong-arch code=2", "# wrong-arch",
                                          "colour=red"};

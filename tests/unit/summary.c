@@ -95,6 +95,24 @@ TEST(the_fatal_cause_comes_first) {
     assert_string_equal(shown(), "[device-fault][out-of-memory]");
 }
 
+#define IN_TEST SHORTAGE ",'summary':'no room','raised':true,'test':'fits'"
+
+TEST(a_test_is_judged_by_the_process_that_runs_it) {
+    start();
+    add(1, 1, "finding", IN_TEST ",'runs_test':true");
+    add(0, 1, "result", "'of_test':'fits','passed':true");
+    assert_string_equal(shown(), "[out-of-memory]");
+    add(1, 1, "result", "'of_test':'fits','passed':true");
+    assert_string_equal(shown(), "");
+}
+
+TEST(a_tests_child_is_judged_by_the_tests_name) {
+    start();
+    add(1, 1, "finding", IN_TEST);
+    add(0, 1, "result", "'of_test':'fits','passed':true");
+    assert_string_equal(shown(), "");
+}
+
 TEST(run_forgets_processes_that_ended_well_and_no_others) {
     start();
     snapshot->is_from_run = true;

@@ -1,4 +1,4 @@
-/* An array whose format or extent no texture unit takes. */
+/* An array whose format or extent no texture unit supports. */
 #include "checks/argument_check.h"
 #include "evidence/memory/arrays.h"
 

@@ -117,11 +117,11 @@ static void state_array(const struct facts *facts, const struct side *side,
     if (!element)
         return;
     REQUIRE(facts->width_name, facts->width, AT_MOST, MAX(array->Width * element - side->x, 0),
-            .bound_name = "what the array's rows hold");
+            .bound_name = "the array's row size");
     REQUIRE("Height", facts->height, AT_MOST, MAX((quantity)MAX(array->Height, 1U) - side->y, 0),
-            .bound_name = "the rows that the array has");
+            .bound_name = "the array's height");
     REQUIRE("Depth", facts->depth, AT_MOST, MAX((quantity)MAX(array->Depth, 1U) - side->z, 0),
-            .bound_name = "the slices that the array has");
+            .bound_name = "the array's depth");
 }
 
 static void state_span(const struct facts *facts, const struct side *side,

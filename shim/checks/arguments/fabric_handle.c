@@ -43,13 +43,14 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
                    STRUCT_ARGUMENT(inquiry->call, CUmemPoolProps) ? "handleTypes"
                                                                   : "requestedHandleTypes");
     value_set_unsigned(argument, "value", facts->handle_types);
-    finding_headline(finding, "a fabric handle is asked for, and this process has no IMEX channel");
+    finding_headline(finding,
+                     "a fabric handle was requested, but this process has no IMEX channel");
     cause_at_call(finding, inquiry);
     finding_add(finding, "argument", argument, "rule",
                 "CU_MEM_HANDLE_TYPE_FABRIC needs a channel in " CHANNELS);
     finding_fix(finding,
                 "to share within one machine, ask for CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR");
-    finding_fix(finding, "have an administrator make a channel, and pass it into any container");
+    finding_fix(finding, "have an administrator create a channel, and pass it into any container");
 }
 
 CHECK(fabric_handle, .diagnosis = DIAGNOSIS_BAD_ARGUMENT, .codes = {CUDA_ERROR_NOT_PERMITTED});

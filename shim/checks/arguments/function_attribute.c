@@ -18,7 +18,9 @@ static void state_rules(const struct facts *facts, struct broken_rules *broken) 
     if (!facts->is_set)
         return;
     FORBID(facts->attribute < CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, "the attribute",
-           "can only be read", "it is fixed when the kernel is compiled, as by __launch_bounds__");
+           "is read-only", "it is fixed when the kernel is compiled, such as by __launch_bounds__");
+    FORBID((int)facts->attribute == KERNEL_ATTRIBUTE_NODE_UPDATE, "the attribute", "is read-only",
+           "leave it as it is");
     if (facts->attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) {
         REQUIRE("the carveout", facts->value, AT_LEAST, -1);
         REQUIRE("the carveout", facts->value, AT_MOST, 100,

@@ -50,7 +50,7 @@ static void state_fill(const struct facts *facts, struct broken_rules *broken) {
     quantity row = (quantity)fill->width * fill->elementSize;
     REQUIRE("elementSize", fill->elementSize, AT_LEAST, 1);
     REQUIRE("elementSize", fill->elementSize, AT_MOST, 4,
-            .advice = "fill wider elements as more of the narrower ones");
+            .advice = "fill wider elements as several narrower ones");
     REQUIRE("elementSize", fill->elementSize, POWER_OF_TWO, 0);
     REQUIRE("height", fill->height, AT_LEAST, 1);
     if (broken->count)
@@ -60,7 +60,7 @@ static void state_fill(const struct facts *facts, struct broken_rules *broken) {
     else if (facts->filled.kind == POINTER_IN_BLOCK)
         REQUIRE("width", fill->width, AT_MOST,
                 (block->size - pointer_offset(&facts->filled)) / fill->elementSize,
-                .bound_name = "what the block holds", .block = *block,
+                .bound_name = "the size of the allocation", .block = *block,
                 .advice = "it counts elements, not bytes");
 }
 
@@ -90,6 +90,6 @@ static void state_rules(const struct facts *facts, struct broken_rules *broken) 
         state_kernel(facts, broken);
 }
 
-/* After bad_pitch, which may find fault with the same node. */
+/* After bad_pitch, which may also apply to the same node. */
 ARGUMENT_CHECK(graph_node, .diagnosis = DIAGNOSIS_BAD_ARGUMENT, .codes = {CUDA_ERROR_INVALID_VALUE},
                .stage = STAGE_HIDDEN_LIMIT);

@@ -20,19 +20,20 @@ static void gather(struct inquiry *inquiry, struct facts *facts) {
 
 static void state_rules(const struct facts *facts, struct broken_rules *broken) {
     static const char reasons[][64] = {
-        [CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED] = "has other nodes or edges than the old one",
+        [CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED] =
+            "has different nodes or edges than the old one",
         [CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED] = "has a node whose type has changed",
         [CU_GRAPH_EXEC_UPDATE_ERROR_FUNCTION_CHANGED] = "has a node whose kernel has changed",
         [CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED] =
-            "changes a node's parameters in a way that no update can",
+            "changes a node's parameters in an unsupported way",
         [CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED] = "has a node of a kind that cannot be updated",
         [CU_GRAPH_EXEC_UPDATE_ERROR_UNSUPPORTED_FUNCTION_CHANGE] =
-            "changes a node's kernel in a way that no update can",
+            "changes a node's kernel in an unsupported way",
         [CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED] =
-            "changes a node's attributes in a way that no update can"};
+            "changes a node's attributes in an unsupported way"};
     FORBID(facts->result < COUNT_OF(reasons) && *reasons[facts->result], "the new graph",
            reasons[facts->result],
-           "when an update is refused, destroy the executable graph and instantiate the new one");
+           "when an update fails, destroy the executable graph and instantiate the new one");
 }
 
 ARGUMENT_CHECK(graph_update, .diagnosis = DIAGNOSIS_BAD_ARGUMENT,

@@ -1,4 +1,4 @@
-/* Memory that cannot be pinned, or that is taken for pinned and is not. */
+/* Memory that cannot be pinned, or that is used as pinned and is not. */
 #include "checks/argument_check.h"
 #include "evidence/memory/pointer.h"
 #include "system/os/memory_map.h"
@@ -37,9 +37,10 @@ static void state_registering(const struct facts *facts, struct broken_rules *br
     bool is_cudas = facts->pointer.kind == POINTER_IN_BLOCK;
     FORBID(facts->pointer.kind == POINTER_NULL, "the pointer", "is NULL",
            "check that the memory was allocated");
-    FORBID(is_cudas && block->kind == BLOCK_PINNED, "this memory", "is pinned already",
-           "leave the call out: CUDA's own host memory needs no registering", .block = *block);
-    FORBID(is_cudas, "this memory", "is CUDA's own, not ordinary host memory",
+    FORBID(is_cudas && block->kind == BLOCK_PINNED, "this memory", "is already pinned",
+           "remove the call: host memory from CUDA does not need to be registered",
+           .block = *block);
+    FORBID(is_cudas, "this memory", "is from CUDA, not ordinary host memory",
            "register only memory from malloc, new or mmap", .block = *block);
     if (broken->count || !facts->range.is_known || !facts->size)
         return;
@@ -47,7 +48,7 @@ static void state_registering(const struct facts *facts, struct broken_rules *br
            "check that the memory was allocated, and has not been freed");
     if (facts->range.mapped)
         REQUIRE("bytesize", facts->size, AT_MOST, facts->range.mapped,
-                .bound_name = "what is mapped from the pointer on");
+                .bound_name = "the mapped size after the pointer");
     FORBID(facts->range.has_read_only_part && !(facts->flags & CU_MEMHOSTREGISTER_READ_ONLY),
            "this memory", "is read-only",
            "map it with PROT_WRITE, or copy it into a buffer of your own");
@@ -62,7 +63,7 @@ static void state_rules(const struct facts *facts, struct broken_rules *broken) 
                "the pointer", "is in the middle of a registered range",
                "pass the address that was registered", .block = facts->registered);
         FORBID(pointer->kind == POINTER_IN_BLOCK, "this memory",
-               "was allocated by CUDA, not registered", "free it with the call that matches",
+               "was allocated by CUDA, not registered", "free it with the matching call",
                .block = pointer->block);
         FORBID(!facts->registered.kind && pointer->kind == POINTER_HOST, "this memory",
                "is not registered", "unregister only what was registered, and only once");
@@ -73,7 +74,7 @@ static void state_rules(const struct facts *facts, struct broken_rules *broken) 
            "allocate it with cudaHostAlloc, or register it with cudaHostRegister");
 }
 
-/* After bad_size, which answers for a size of zero. */
+/* After bad_size, which handles a size of zero. */
 ARGUMENT_CHECK(host_registration, .diagnosis = DIAGNOSIS_BAD_ARGUMENT,
                .codes = {CUDA_ERROR_INVALID_VALUE, CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED,
                          CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED, CUDA_ERROR_OPERATING_SYSTEM},

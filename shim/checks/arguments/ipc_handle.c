@@ -55,12 +55,12 @@ static void state_rules(const struct facts *facts, struct broken_rules *broken) 
            "comes from this process, and only another can open it",
            "within one process, pass the pointer itself");
     FORBID(facts->exporter == GONE, "the process that made the handle",
-           "has likely exited: none here has its id",
+           "has likely exited: no process here has its PID",
            "keep it running until this one has closed the handle; in containers, share the PID "
            "and IPC namespaces");
-    FORBID(facts->makes_timed_event, "an event for other processes", "cannot keep time",
+    FORBID(facts->makes_timed_event, "an interprocess event", "cannot have timing enabled",
            "add CU_EVENT_DISABLE_TIMING (cudaEventDisableTiming) to its flags");
-    FORBID(facts->exports_private_event, "the event", "was not made for other processes",
+    FORBID(facts->exports_private_event, "the event", "was not created as an interprocess event",
            "create it with CU_EVENT_INTERPROCESS and CU_EVENT_DISABLE_TIMING "
            "(cudaEventInterprocess, cudaEventDisableTiming)");
 }

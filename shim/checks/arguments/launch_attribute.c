@@ -7,10 +7,13 @@ struct facts {
     CUaccessPolicyWindow window;
     unsigned most_window;
     bool lacks_attributes, lacks_parameters, has_parameters_twice;
+    bool has_mode, driver_has_modes; /* for the size of clusters or shared memory */
 };
 
 static void take_attribute(struct facts *facts, CUlaunchAttributeID id,
                            const CUlaunchAttributeValue *value) {
+    facts->has_mode |=
+        (int)id == LAUNCH_ATTRIBUTE_CLUSTER_MODE || (int)id == LAUNCH_ATTRIBUTE_SHARED_MODE;
     if (id != CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW || !value)
         return;
     facts->has_window = true;
@@ -42,6 +45,7 @@ static void gather(struct inquiry *inquiry, struct facts *facts) {
     for (unsigned i = 0; config && config->attrs && i < MIN(config->numAttrs, MOST_COPIED_ELEMENTS);
          i++)
         take_attribute(facts, config->attrs[i].id, &config->attrs[i].value);
+    facts->driver_has_modes = driver_version() >= FIRST_WITH_LAUNCH_MODES;
     facts->lacks_attributes = config && config->numAttrs && !config->attrs;
     if (facts->has_window && inquiry->gpu)
         facts->most_window = driver_device_attribute(
@@ -56,8 +60,12 @@ static void state_rules(const struct facts *facts, struct broken_rules *broken) 
            "point attrs at the attributes, or set numAttrs to 0");
     FORBID(facts->lacks_parameters, "kernelParams", "is NULL, and the kernel takes parameters",
            "pass an array with the address of each parameter");
-    FORBID(facts->has_parameters_twice, "extra", "is given as well as kernelParams",
+    FORBID(facts->has_parameters_twice, "extra", "is set together with kernelParams",
            "pass the parameters in one of the two, and NULL for the other");
+    FORBID(facts->has_mode && !facts->driver_has_modes, "a launch attribute",
+           "needs a driver for CUDA 13.2 or later",
+           "drop the modes for shared memory and cluster size, and opt in with the kernel's "
+           "attributes");
     if (!facts->has_window)
         return;
     if (facts->most_window)
@@ -65,10 +73,10 @@ static void state_rules(const struct facts *facts, struct broken_rules *broken) 
                 .bound_name = "the GPU's largest access policy window");
     FORBID(window->hitRatio < 0 || window->hitRatio > 1, "hitRatio", "is not between 0 and 1",
            "give hitRatio as a fraction, not a percentage");
-    FORBID(window->missProp == CU_ACCESS_PROPERTY_PERSISTING, "missProp", "cannot be persisting",
-           "set missProp to normal or streaming");
+    FORBID(window->missProp == CU_ACCESS_PROPERTY_PERSISTING, "missProp",
+           "cannot be set to persisting", "set missProp to normal or streaming");
 }
 
-/* After launch_config, which may find fault with the same launch. */
+/* After launch_config, which may also apply to the same launch. */
 ARGUMENT_CHECK(launch_attribute, .diagnosis = DIAGNOSIS_BAD_ARGUMENT,
                .codes = {CUDA_ERROR_INVALID_VALUE}, .stage = STAGE_HIDDEN_LIMIT);

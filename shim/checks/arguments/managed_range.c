@@ -24,10 +24,10 @@ static void state_rules(const struct facts *facts, struct broken_rules *broken) 
     FORBID((is_in_block && (block->kind == BLOCK_DEVICE || block->kind == BLOCK_PINNED)) ||
                (pointer->kind == POINTER_HOST && !facts->reaches_pageable),
            "devPtr", "is not managed memory",
-           "allocate it with cudaMallocManaged, or leave this call out", .block = *block);
+           "allocate it with cudaMallocManaged, or remove this call", .block = *block);
     if (!is_in_block || block->kind != BLOCK_MANAGED)
         return;
-    REQUIRE("count", facts->size, AT_LEAST, 1, .advice = "skip the call when there is nothing");
+    REQUIRE("count", facts->size, AT_LEAST, 1, .advice = "skip the call when the size is 0");
     REQUIRE("count", facts->size, AT_MOST, block->size - pointer_offset(pointer),
             .bound_name = "the rest of the block", .block = *block);
 }

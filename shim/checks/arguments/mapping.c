@@ -1,4 +1,4 @@
-/* A range of virtual addresses that is reserved, mapped, opened or given up against the rules. */
+/* A range of virtual addresses that is reserved, mapped, opened or released incorrectly. */
 #include "checks/argument_check.h"
 #include "evidence/memory/mappings.h"
 
@@ -55,22 +55,23 @@ static void state_reserving(const struct facts *facts, struct broken_rules *brok
     REQUIRE("size", facts->range.size, MULTIPLE_OF, facts->granularity, .bound_name = GRANULARITY);
     REQUIRE("alignment", facts->alignment, POWER_OF_TWO, 0);
     REQUIRE("addr", facts->range.start, MULTIPLE_OF, facts->granularity, .is_address = true,
-            .bound_name = GRANULARITY, .advice = "align the address that is asked for, or pass 0");
+            .bound_name = GRANULARITY, .advice = "align the requested address, or pass 0");
 }
 
 static void state_mapping(const struct facts *facts, struct broken_rules *broken) {
     const struct mapped_range *range = &facts->range;
     const struct block *reserved = &range->reservation;
     REQUIRE("offset", facts->offset, EQUAL_TO, 0,
-            .advice = "an allocation is mapped whole, so create one for each piece");
+            .advice = "an allocation must be mapped in full, so create one for each piece");
     REQUIRE("ptr", range->start, MULTIPLE_OF, facts->granularity, .is_address = true,
             .bound_name = GRANULARITY, .block = *reserved,
             .advice = "map at a multiple of the granularity from the reservation's start");
     if (facts->physical_size)
-        REQUIRE("size", range->size, EQUAL_TO, facts->physical_size,
-                .bound_name = "the size of the allocation",
-                .advice =
-                    "it is mapped whole, so pass the rounded size that cuMemCreate was given");
+        REQUIRE(
+            "size", range->size, EQUAL_TO, facts->physical_size,
+            .bound_name = "the size of the allocation",
+            .advice =
+                "it must be mapped in full, so pass the rounded size that cuMemCreate was given");
     REQUIRE("size", range->size, MULTIPLE_OF, facts->granularity, .bound_name = GRANULARITY);
     FORBID(range->first.kind, "the range", "overlaps one that is already mapped",
            "map after the end of that one, or unmap it first with cuMemUnmap",
@@ -80,12 +81,12 @@ static void state_mapping(const struct facts *facts, struct broken_rules *broken
            .block = range->other);
 }
 
-/* Unmapping what is not mapped is no error. */
+/* Unmapping what is not mapped is not an error. */
 static void state_whole_mappings(const struct facts *facts, struct broken_rules *broken) {
     const struct mapped_range *range = &facts->range;
     bool must_be_mapped = facts->action == SETS_ACCESS;
     FORBID(must_be_mapped && !range->mapped, "ptr", "is not mapped",
-           "call cuMemMap first; only its mappings take this call",
+           "call cuMemMap first; this call works only on its mappings",
            .block = range->other.kind ? range->other : range->reservation);
     FORBID(range->mapped && range->start != range->first.address, "ptr",
            "is in the middle of a mapping", "pass the address and size that cuMemMap was given",
@@ -94,7 +95,7 @@ static void state_whole_mappings(const struct facts *facts, struct broken_rules 
         return;
     if (must_be_mapped)
         REQUIRE("size", range->size, AT_MOST, range->mapped,
-                .bound_name = "what is mapped from ptr on", .block = range->first);
+                .bound_name = "the mapped size after ptr", .block = range->first);
     uint64_t to_end = range->last.address + range->last.size - range->start;
     if (range->size < to_end)
         REQUIRE("size", range->size, EQUAL_TO, to_end, .block = range->last,
@@ -117,10 +118,10 @@ static void state_freeing(const struct facts *facts, struct broken_rules *broken
     const struct mapped_range *range = &facts->range;
     const struct block *reserved = &range->reservation;
     FORBID(!reserved->kind, "ptr", "is not in a reserved range",
-           "free only what cuMemAddressReserve gave, and only once", .block = range->other);
+           "free only what cuMemAddressReserve returned, and only once", .block = range->other);
     FORBID(reserved->kind && range->start != reserved->address, "ptr",
-           "is in the middle of its reservation", "pass the address that cuMemAddressReserve gave",
-           .block = *reserved);
+           "is in the middle of its reservation",
+           "pass the address that cuMemAddressReserve returned", .block = *reserved);
     if (!broken->count)
         REQUIRE("size", range->size, EQUAL_TO, reserved->size,
                 .bound_name = "the size that was reserved", .block = *reserved);

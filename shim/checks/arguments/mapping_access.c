@@ -24,6 +24,6 @@ static void state_rules(const struct facts *facts, struct broken_rules *broken) 
                "call cuMemSetAccess for this GPU after each cuMemMap", .block = facts->closed[i]);
 }
 
-/* After bad_copy, which may find fault with the same copy. */
+/* After bad_copy, which may also apply to the same copy. */
 ARGUMENT_CHECK(mapping_access, .diagnosis = DIAGNOSIS_BAD_ARGUMENT,
                .codes = {CUDA_ERROR_INVALID_VALUE}, .stage = STAGE_HIDDEN_LIMIT);

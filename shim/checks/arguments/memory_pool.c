@@ -1,4 +1,4 @@
-/* A pool, or physical memory, that is asked for what it was not made for. */
+/* A pool, or physical memory, that is used in a way that it was not created for. */
 #include "checks/argument_check.h"
 
 struct facts {
@@ -45,16 +45,15 @@ static void state_rules(const struct facts *facts, struct broken_rules *broken) 
         !(facts->made.flags & (wants_file ? HANDLE_EXPORTS_FILE : HANDLE_EXPORTS_OTHERWISE));
     FORBID(facts->exports && facts->is_default, "pool", "is a default pool, which cannot be shared",
            "create a pool whose handleTypes has this type, and allocate from that");
-    FORBID(facts->exports && was_not_asked, "handleType",
-           "is not among the types that were asked for at creation",
+    FORBID(facts->exports && was_not_asked, "handleType", "was not requested at creation",
            facts->is_pool ? "put this type in handleTypes when the pool is created"
                           : "put this type in requestedHandleTypes when cuMemCreate is called");
     FORBID(facts->destroys && facts->is_default, "pool",
            "is a default pool, which cannot be destroyed",
-           "leave it; to release its memory, trim it to 0");
+           "do not destroy it; to release its memory, trim it to 0");
     FORBID(facts->sets_attribute && (facts->attribute == CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT ||
                                      facts->attribute == CU_MEMPOOL_ATTR_USED_MEM_CURRENT),
-           "attr", "can only be read", "to keep memory in the pool, set its release threshold");
+           "attr", "is read-only", "to keep memory in the pool, set its release threshold");
 }
 
 ARGUMENT_CHECK(memory_pool, .diagnosis = DIAGNOSIS_BAD_ARGUMENT,

@@ -1,4 +1,4 @@
-/* Physical memory or a pool that is asked for with properties that no driver takes. */
+/* Physical memory or a pool that is requested with properties that no driver accepts. */
 #include "checks/argument_check.h"
 #include "evidence/memory/mappings.h"
 
@@ -49,15 +49,15 @@ static void state_rules(const struct facts *facts, struct broken_rules *broken) 
                 .bound_name = "the last visible device");
     }
     FORBID(facts->handle_types & (CU_MEM_HANDLE_TYPE_WIN32 | CU_MEM_HANDLE_TYPE_WIN32_KMT),
-           is_pool ? "handleTypes" : "requestedHandleTypes", "asks for a handle of Windows",
+           is_pool ? "handleTypes" : "requestedHandleTypes", "requests a Windows handle",
            "ask for CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR");
     REQUIRE("size", facts->size, MULTIPLE_OF, facts->granularity,
             .bound_name = "the allocation granularity",
-            .advice = "round sizes up to what cuMemGetAllocationGranularity gives");
+            .advice = "round sizes up to what cuMemGetAllocationGranularity returns");
     REQUIRE("flags", facts->flags, EQUAL_TO, 0);
 }
 
-/* After bad_size, which has more to say of a size that is negative or absurd. */
+/* After bad_size, which better explains a negative or huge size. */
 ARGUMENT_CHECK(memory_properties, .diagnosis = DIAGNOSIS_BAD_ARGUMENT,
                .codes = {CUDA_ERROR_INVALID_VALUE, CUDA_ERROR_NOT_SUPPORTED,
                          CUDA_ERROR_INVALID_DEVICE},

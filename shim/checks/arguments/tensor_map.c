@@ -6,6 +6,7 @@ enum {
     FIRST_ARCH = 90,
     FIRST_PACKED_TYPE = 13, /* 4 and 6 bits; older headers lack these, and the later swizzles */
     FIRST_PACKED_ARCH = 100,
+    FIRST_WITH_HALF_SIZES = 13050, /* its header allows 2^31 elements along a side, not 2^32 */
 };
 
 struct facts {
@@ -14,8 +15,8 @@ struct facts {
         IM2COL,
         NEW_ADDRESS
     } form;
-    int arch;
-    unsigned shared_memory; /* of one multiprocessor */
+    int arch, driver;
+    unsigned shared_memory; /* of one SM */
     word map, address;
     unsigned type, rank, interleave, swizzle, fill;
     const cuuint64_t *sizes, *strides;
@@ -47,6 +48,7 @@ static void gather(struct inquiry *inquiry, struct facts *facts) {
     if (!facts->form || !inquiry->gpu)
         return;
     facts->arch = inquiry->gpu->arch;
+    facts->driver = driver_version();
     facts->shared_memory = driver_device_attribute(
         inquiry->gpu->ordinal, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
 }
@@ -55,6 +57,11 @@ static void gather(struct inquiry *inquiry, struct facts *facts) {
 static unsigned element_size(unsigned type) {
     static const uint8_t sizes[FIRST_PACKED_TYPE] = {1, 2, 4, 4, 8, 8, 2, 4, 8, 2, 4, 4, 4};
     return type < FIRST_PACKED_TYPE ? sizes[type] : 0;
+}
+
+static void state_size(const struct facts *facts, struct broken_rules *broken, unsigned side) {
+    REQUIRE("globalDim", facts->sizes[side], AT_MOST,
+            1LL << (facts->driver >= FIRST_WITH_HALF_SIZES ? 31 : 32), ELEMENT(side));
 }
 
 static void state_layout(const struct facts *facts, struct broken_rules *broken) {
@@ -74,7 +81,8 @@ static void state_layout(const struct facts *facts, struct broken_rules *broken)
     for (unsigned i = 0; facts->sizes && i < facts->rank; i++) {
         REQUIRE("globalDim", facts->sizes[i], AT_LEAST, 1, ELEMENT(i),
                 .advice = "skip the work when the tensor is empty");
-        REQUIRE("globalDim", facts->sizes[i], AT_MOST, 1LL << 32, ELEMENT(i));
+        if (facts->sizes[i] > 1ULL << 32)
+            state_size(facts, broken, i);
     }
     for (unsigned i = 0; facts->strides && i + 1 < facts->rank; i++) {
         REQUIRE("globalStrides", facts->strides[i], AT_MOST, (1LL << 40) - (is_wide ? 32 : 16),
@@ -119,7 +127,7 @@ static void state_box(const struct facts *facts, struct broken_rules *broken) {
     }
     if (facts->shared_memory && !broken->count)
         REQUIRE("the box's size in bytes", bytes, AT_MOST, facts->shared_memory,
-                .bound_name = "a multiprocessor's shared memory", .advice = "make boxDim smaller");
+                .bound_name = "an SM's shared memory", .advice = "make boxDim smaller");
 }
 
 static void state_pixels(const struct facts *facts, struct broken_rules *broken) {
@@ -141,21 +149,21 @@ static void state_pixels(const struct facts *facts, struct broken_rules *broken)
 static void state_choices(const struct facts *facts, struct broken_rules *broken) {
     bool is_before_packed = facts->arch && facts->arch < FIRST_PACKED_ARCH;
     FORBID(is_before_packed && facts->type >= FIRST_PACKED_TYPE, "tensorDataType",
-           "is a type that this GPU lacks",
+           "is a type that this GPU does not support",
            "describe the data as CU_TENSOR_MAP_DATA_TYPE_UINT8: packed types need sm_100");
     FORBID(is_before_packed && facts->swizzle > CU_TENSOR_MAP_SWIZZLE_128B, "swizzle",
-           "is a pattern that this GPU lacks",
+           "is a pattern that this GPU does not support",
            "use CU_TENSOR_MAP_SWIZZLE_128B: the ATOM patterns need sm_100");
     FORBID(facts->fill == CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA &&
                facts->type < CU_TENSOR_MAP_DATA_TYPE_FLOAT16,
-           "oobFill", "asks for NaN, and the data are integers",
+           "oobFill", "requests NaN, and the data are integers",
            "set oobFill to CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE");
 }
 
 static void state_rules(const struct facts *facts, struct broken_rules *broken) {
     bool is_interleaved = facts->interleave != CU_TENSOR_MAP_INTERLEAVE_NONE;
-    FORBID(facts->form && facts->arch && facts->arch < FIRST_ARCH, "this GPU", "has no tensor maps",
-           "use another code path before sm_90");
+    FORBID(facts->form && facts->arch && facts->arch < FIRST_ARCH, "this GPU",
+           "does not support tensor maps", "use another code path before sm_90");
     if (facts->form == TILED || facts->form == IM2COL) {
         REQUIRE("tensorRank", facts->rank, AT_LEAST,
                 is_interleaved || facts->form == IM2COL ? 3 : 1,
@@ -171,6 +179,9 @@ static void state_rules(const struct facts *facts, struct broken_rules *broken) 
         state_box(facts, broken);
     else if (facts->form == IM2COL)
         state_pixels(facts, broken);
+    /* The lower limit is only documented, so it is blamed only where nothing else is wrong. */
+    for (unsigned i = 0; facts->sizes && i < facts->rank && !broken->count; i++)
+        state_size(facts, broken, i);
 }
 
 ARGUMENT_CHECK(tensor_map, .diagnosis = DIAGNOSIS_BAD_ARGUMENT,

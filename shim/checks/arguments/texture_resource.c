@@ -38,8 +38,8 @@ static void state_rules(const struct facts *facts, struct broken_rules *broken) 
     const __auto_type rows = facts->resource.res.pitch2D;
     CUresourcetype type = facts->resource.resType;
     if (facts->kind == SURFACE) {
-        FORBID(type != CU_RESOURCE_TYPE_ARRAY, "resType", "is not an array, as a surface needs",
-               "make the surface over an array");
+        FORBID(type != CU_RESOURCE_TYPE_ARRAY, "resType",
+               "is not an array, which a surface requires", "create the surface from an array");
     } else if (facts->kind && type == CU_RESOURCE_TYPE_LINEAR) {
         state_memory(facts, linear.devPtr, linear.numChannels, broken);
     } else if (facts->kind && type == CU_RESOURCE_TYPE_PITCH2D && facts->most_width) {
@@ -49,7 +49,7 @@ static void state_rules(const struct facts *facts, struct broken_rules *broken) 
                 .bound_name = "the GPU's limit");
         REQUIRE("pitchInBytes", rows.pitchInBytes, MULTIPLE_OF, facts->pitch_alignment,
                 .bound_name = "the GPU's texture pitch alignment",
-                .advice = "allocate with cudaMallocPitch, and pass the pitch that it gives");
+                .advice = "allocate with cudaMallocPitch, and pass the pitch that it returns");
     }
 }
 

@@ -1,4 +1,4 @@
-/* When no other check answers: the facts, and no guess. */
+/* When no other check applies: the facts, and no guess. */
 #include "base/demangle.h"
 #include "checks/check.h"
 #include "evidence/inquiry/call.h"

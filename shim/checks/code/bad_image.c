@@ -45,9 +45,9 @@ struct flaw {
 static struct flaw damage_of(const struct image *image) {
     switch (image->damage) {
     case DAMAGE_CUT_SHORT:
-        return (struct flaw){"is cut short: its headers describe more data than there is",
-                             "read the whole file, in binary mode; if it is short on disk, build "
-                             "or copy it again"};
+        return (struct flaw){"is truncated: its headers describe more data than there is",
+                             "read the whole file, in binary mode; if it is truncated on disk, "
+                             "build or copy it again"};
     case DAMAGE_BYTE_ORDER_MARK:
         return (struct flaw){"is PTX that starts with a byte-order mark, which the driver rejects",
                              "save the PTX as plain ASCII, without the mark"};
@@ -126,7 +126,7 @@ static void describe_refusal(struct inquiry *inquiry, int rule, struct finding *
         finding_add_lines(finding, NULL, "log", inquiry->driver_log);
     if (rule == REJECTED) {
         finding_headline(
-            finding, "the driver rejects %s, though its headers are sound: it is likely damaged",
+            finding, "the driver rejects %s, though its headers are valid: it is likely damaged",
             subject);
         finding_fix(finding, "%s", damage_of(&code->image).fix);
         return;

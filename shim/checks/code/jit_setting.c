@@ -34,8 +34,8 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
     const struct code_facts *code = inquiry_code(inquiry);
     const char *variable = rule == FORCED ? code->force_jit_variable : code->disable_jit_variable;
     finding_headline(finding, "%s is set, so %s %s", variable, code_subject(finding->arena, code),
-                     rule == FORCED ? "may not use its machine code, and it has no PTX for this GPU"
-                                    : "may not be compiled from its PTX");
+                     rule == FORCED ? "cannot use its machine code, and it has no PTX for this GPU"
+                                    : "cannot be compiled from its PTX");
     show_gpu(finding, code->gpu);
     if (code->has_image)
         add_image(finding, code);

@@ -120,7 +120,17 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
     }
     if (!count && facts->symbols.complete)
         finding_note(finding, "note", "it defines no kernels or variables at all");
-    suggest(finding, facts, count ? &nearest[0] : NULL);
+    /* The runtime asks only for what the host's pass of nvcc has registered. */
+    bool is_other_instance = count && code->from_runtime && !nearest[0].distance &&
+                             contains(demangle_without_parameters(arena, facts->name), "<");
+    if (!is_other_instance) {
+        suggest(finding, facts, count ? &nearest[0] : NULL);
+        return;
+    }
+    finding_headline(finding, "nvcc's host pass made %s, but its device pass made %s",
+                     quoted_symbol(arena, facts->name), quoted_symbol(arena, nearest[0].name));
+    finding_fix(finding, "make the template's arguments the same in both passes: no type, lambda "
+                         "or launch may depend on __CUDA_ARCH__");
 }
 
 CHECK(missing_symbol, .diagnosis = DIAGNOSIS_MISSING_SYMBOL, .codes = {CUDA_ERROR_NOT_FOUND});

@@ -34,7 +34,7 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
     bool forced = verdict_find(&code->image, &code->verdict, FIT_JIT_FORCED) >= 0;
     int driver = code->machine.driver;
     int needed = cuda_version_of_ptx(ptx->ptx_version);
-    finding_headline(finding, "%s needs PTX %s compiled, and this driver stops at PTX %s",
+    finding_headline(finding, "%s needs PTX %s, but this driver supports up to %s",
                      code_subject(arena, code), dotted(arena, ptx->ptx_version),
                      dotted(arena, ptx_ceiling(driver)));
     cause_of_image(finding, code);
@@ -45,7 +45,7 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
     const char *why =
         forced ? format(arena, "%s is set", code->force_jit_variable)
         : code->image.format == IMAGE_PTX
-            ? "the image is PTX alone"
+            ? "the image has only PTX"
             : format(arena, "the image has no machine code for sm_%d", code->gpu->arch);
     finding_add(finding, "ptx_needed_because", value_text(arena, why), "why",
                 "the driver has to compile PTX because %s", why);
@@ -60,7 +60,7 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
     fix_by_older_toolkit(finding, inquiry, driver);
     if (!target_suits_arch(ptx, code->gpu->arch))
         finding_note(finding, "note",
-                     "a newer driver would not help: its target does not fit either");
+                     "a newer driver would not help: its target is also incompatible");
     fix_by_other_gpu(finding, inquiry);
     if (needed && target_suits_arch(ptx, code->gpu->arch))
         fix_by_newer_driver(finding, code, needed);

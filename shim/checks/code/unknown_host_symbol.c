@@ -7,8 +7,8 @@
 #include "checks/check.h"
 #include "evidence/inquiry/code.h"
 #include "evidence/memory/pointer.h"
+#include "record/places/thread.h"
 #include "record/resources/registrations.h"
-#include "report/output/settings.h"
 #include "system/loader/loaded.h"
 
 #define IDENTIFIER_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
@@ -26,7 +26,8 @@ struct facts {
     bool is_on_device;
     bool is_in_file;         /* of the program or a library, as every symbol is */
     bool holds_pointer;      /* into such a file */
-    bool sees_registrations; /* a static runtime's are out of sight */
+    bool is_missing_stub;    /* nvcc's stand-in for one launches nothing, with no grid */
+    bool sees_registrations; /* a static runtime's are not visible */
 };
 
 enum {
@@ -34,6 +35,7 @@ enum {
     NAME_AS_STRING,
     DEVICE_ADDRESS,
     NOT_REGISTERED,
+    NOT_IN_DEVICE_PASS,
 };
 
 struct nearest {
@@ -80,6 +82,8 @@ static void gather(struct inquiry *inquiry, struct facts *facts) {
         return;
     facts->address = call_word(call, ARG_HOST_SYMBOL);
     facts->is_variable = call_is(call, CALL_VARIABLE);
+    facts->is_missing_stub =
+        !facts->address && call_has(call, ARG_GRID) && !call_dimensions(call, ARG_GRID).x;
     facts->is_registered = registrations_find(facts->address, inquiry->arena, &symbol);
     if (readable_copy(&stored, (const void *)facts->address, sizeof stored) &&
         registrations_find(stored, inquiry->arena, &symbol))
@@ -92,7 +96,7 @@ static void gather(struct inquiry *inquiry, struct facts *facts) {
         (inquiry->cuda_works && driver_memory_type(facts->address) == CU_MEMORYTYPE_DEVICE);
     facts->is_in_file = loaded_find(facts->address, &holder);
     facts->holds_pointer = !facts->is_in_file && loaded_find(stored, &holder);
-    facts->sees_registrations = !settings()->deep;
+    facts->sees_registrations = !this_thread.is_in_static_runtime;
     /* Runtime 13 passes an unknown address on, in case it is a handle. */
     facts->is_given = inquiry->code != CUDA_ERROR_INVALID_HANDLE || facts->is_in_file;
     if (!facts->spelled && facts->is_variable && facts->is_in_file && !holder.writable && text &&
@@ -103,6 +107,8 @@ static void gather(struct inquiry *inquiry, struct facts *facts) {
 static int judge(const struct facts *facts) {
     if (!facts->is_given || facts->is_registered)
         return NO_RULE;
+    if (facts->is_missing_stub)
+        return NOT_IN_DEVICE_PASS;
     if (facts->pointed_to || (facts->holds_pointer && !facts->sees_registrations))
         return ADDRESS_OF_POINTER;
     if (facts->spelled)
@@ -118,7 +124,7 @@ static void describe_unregistered(struct inquiry *inquiry, const struct facts *f
     const char *own = facts->is_variable ? NULL : host_function_name(arena, facts->address);
     struct nearest nearest =
         nearest_to(arena, own ? demangle_without_parameters(arena, own) : NULL, facts->is_variable);
-    finding_headline(finding, "the runtime knows no %s at the address that it was given",
+    finding_headline(finding, "the runtime has no %s registered at the given address",
                      facts->is_variable ? "device variable" : "kernel");
     finding_note(finding, "address", "0x%" PRIxPTR "%s", facts->address,
                  own ? format(arena, ", the host function %s", quoted_symbol(arena, own)) : "");
@@ -135,6 +141,17 @@ static void describe_unregistered(struct inquiry *inquiry, const struct facts *f
                          "one of its own");
 }
 
+static void describe_missing_stub(struct inquiry *inquiry, struct finding *finding) {
+    struct stack *stack = inquiry_stack(inquiry);
+    const struct frame *top = stack_top(stack);
+    bool is_kernel =
+        top && top->symbol && stack->first && contains(top[-1].symbol, "__device_stub_");
+    finding_headline(finding, "nvcc's host pass launches %s, which its device pass did not compile",
+                     is_kernel ? quoted_symbol(finding->arena, top->symbol) : "a kernel template");
+    finding_fix(finding, "make the template's arguments the same in both passes: no type, lambda "
+                         "or launch may depend on __CUDA_ARCH__");
+}
+
 static void describe(struct inquiry *inquiry, const struct facts *facts, int rule,
                      struct finding *finding) {
     const char *symbol = rule == ADDRESS_OF_POINTER ? facts->pointed_to : facts->spelled;
@@ -147,12 +164,14 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
                          name);
         finding_fix(finding, "pass %s itself, with no & and no cast", name);
     } else if (rule == NAME_AS_STRING) {
-        finding_headline(finding, "%s was named in a string, which the runtime does not take",
+        finding_headline(finding, "%s was named in a string, which the runtime does not accept",
                          name);
         finding_fix(finding, "pass %s itself, without the quotes", name);
     } else if (rule == DEVICE_ADDRESS) {
         finding_headline(finding, "a device address was passed, in place of a symbol");
         finding_fix(finding, "copy to or from a device address with cudaMemcpy");
+    } else if (rule == NOT_IN_DEVICE_PASS) {
+        describe_missing_stub(inquiry, finding);
     } else {
         describe_unregistered(inquiry, facts, finding);
     }

@@ -62,7 +62,7 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
         finding_add_item(finding, NULL, NULL, "visible", "device %d: %s", i, driver_gpu(i)->name);
     add_visible_devices(finding);
     if (visible_devices())
-        finding_note(finding, "", "the GPUs that it lists are numbered anew, from 0");
+        finding_note(finding, "", "the GPUs that it lists are renumbered from 0");
     if (start_is_outdated())
         finding_fix(finding, "set CUDA_VISIBLE_DEVICES before CUDA starts: it is read only once");
     add_fixes(finding, facts);

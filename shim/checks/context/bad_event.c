@@ -68,8 +68,9 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
                     in_callers_api(inquiry, "cudaEventDisableTiming", "CU_EVENT_DISABLE_TIMING"));
     } else {
         finding_headline(finding, "%s has never been recorded", subject);
-        finding_fix(finding,
-                    "record both events, and wait for the second, before asking for the time");
+        finding_fix(
+            finding,
+            "record both events, and wait for the second, before querying the elapsed time");
     }
     cause_at_place(finding, place_of(finding->arena, event->record.created));
     add_handle(finding, key, event);

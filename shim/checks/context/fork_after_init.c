@@ -28,17 +28,18 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
     finding_headline(finding, "this process was forked after CUDA had started, and cannot use it");
     cause_at_place(finding, started);
     finding_set(finding, "started", place_value(finding->arena, started));
-    /* The parent's thread means nothing here. */
+    /* The parent's thread id is meaningless in the child. */
     started.thread = 0;
     finding_add(finding, "parent", value_int(finding->arena, facts->started_in), "parent",
                 "process %d started CUDA with %s", facts->started_in,
                 call_at_text(finding, started));
     finding_fix(finding, "make no CUDA call before the fork; even counting the GPUs starts CUDA");
     if (stack_has_library(stack, "python") || stack_has_library(stack, "libpython")) {
-        finding_fix(finding, "start the workers afresh, under `if __name__ == \"__main__\":`");
+        finding_fix(finding, "spawn the workers instead, under `if __name__ == \"__main__\":`");
         finding_command(finding, "code", "multiprocessing.set_start_method(\"spawn\", force=True)");
         if (is_library(started.frame.object, "libc10_cuda")) {
-            finding_fix(finding, "if that was torch.cuda.is_available(), have it leave CUDA alone");
+            finding_fix(finding,
+                        "if that was torch.cuda.is_available(), make it use NVML instead of CUDA");
             finding_command(finding, "shell", "export PYTORCH_NVML_BASED_CUDA_CHECK=1");
         }
     } else {

@@ -53,7 +53,7 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
                      struct finding *finding) {
     struct arena *arena = finding->arena;
     if (rule == NEVER_STARTED) {
-        finding_headline(finding, "the driver has not been started: nothing has called cuInit");
+        finding_headline(finding, "the driver is not initialized: nothing has called cuInit");
         finding_fix(finding, "call cuInit(0) before any other driver function");
         return;
     }

@@ -40,9 +40,9 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
     int own = facts->own->ordinal;
     struct value *peer = value_int(finding->arena, facts->peer->ordinal);
     if (rule == PEER_OF_ITSELF)
-        finding_headline(finding, "device %d is made a peer of itself", own);
+        finding_headline(finding, "device %d cannot be a peer of itself", own);
     else if (rule == OUT_OF_REACH)
-        finding_headline(finding, "device %d cannot reach the memory of device %d", own,
+        finding_headline(finding, "device %d cannot access the memory of device %d", own,
                          facts->peer->ordinal);
     else
         finding_headline(finding, "device %d has as many peers as its hardware allows", own);
@@ -50,7 +50,7 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
     if (rule == TOO_MANY_PEERS)
         finding_fix(finding, "disable the peers that are no longer needed");
     else
-        finding_fix(finding, "ask %s first, and skip the pairs that it refuses",
+        finding_fix(finding, "call %s first, and skip the pairs that have no access",
                     in_callers_api(inquiry, "cudaDeviceCanAccessPeer", "cuDeviceCanAccessPeer"));
     if (rule == PEER_OF_ITSELF) {
         finding_set(finding, "peer", peer);

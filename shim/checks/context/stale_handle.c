@@ -54,7 +54,7 @@ static void describe_dead_argument(struct inquiry *inquiry, const struct handle_
     const char *call = ended.call ? ended.call : "an unknown call";
     const char *fate = by_itself ? "was destroyed earlier"
                        : handle->destruction.cause == DESTROYED_WITH_MODULE
-                           ? "went away when its module was unloaded"
+                           ? "was destroyed when its module was unloaded"
                        : api_is(ended.api, CALL_RESETS) ? "was destroyed when its device was reset"
                                                         : "was destroyed with its context";
     /* When it is certain, it is reported before the call is made. */
@@ -99,7 +99,7 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
     finding_note(finding, "ended", "by %s", call_at_text(finding, ended));
     finding_fix(finding, "%s, or move that %s after the context's last use",
                 is_primary ? "start it again with cuDevicePrimaryCtxRetain"
-                           : "make a living context current",
+                           : "make a valid context current",
                 ended.call);
 }
 

@@ -21,7 +21,7 @@ static int judge(const struct facts *facts) {
 static void describe(struct inquiry *inquiry, const struct facts *facts, int rule,
                      struct finding *finding) {
     struct handle_facts end = handle_argument(inquiry, ARG_END_EVENT);
-    finding_headline(finding, "the time is asked for before the GPU has reached both events");
+    finding_headline(finding, "the elapsed time was requested before both events completed");
     cause_at_call(finding, inquiry);
     add_handle(finding, "end", &end);
     finding_fix(finding, "call %s on the end event first",

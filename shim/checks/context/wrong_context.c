@@ -104,11 +104,10 @@ static void describe_used_elsewhere(struct inquiry *inquiry, const struct facts 
     struct arena *arena = finding->arena;
     const struct handle_facts *handle = is_event ? &facts->event : &facts->function;
     const struct context *target = target_of(facts);
-    finding_headline(finding, "the %s belongs to another context than the %s",
-                     is_event ? "event" : "kernel",
-                     facts->context.state != HANDLE_ABSENT ? "one it is recorded in"
-                     : is_event                            ? "stream it is recorded on"
-                                                           : "stream it is launched on");
+    finding_headline(finding, "the %s is %s a different context", is_event ? "event" : "kernel",
+                     facts->context.state != HANDLE_ABSENT ? "recorded in"
+                     : is_event                            ? "recorded on a stream of"
+                                                           : "launched on a stream of");
     add_handle(finding, handle_noun(handle), handle);
     add_target(finding, inquiry, facts);
     show_pair(finding, handle, target);
@@ -135,16 +134,16 @@ static void describe_used_elsewhere(struct inquiry *inquiry, const struct facts 
 static void describe(struct inquiry *inquiry, const struct facts *facts, int rule,
                      struct finding *finding) {
     if (rule == TIMED_ACROSS) {
-        finding_headline(
-            finding, "the two events belong to different contexts, so no time lies between them");
+        finding_headline(finding,
+                         "the two events belong to different contexts, so they cannot be timed");
         add_handle(finding, "start", &facts->event);
         add_handle(finding, "end", &facts->end_event);
         show_pair(finding, &facts->event, &facts->end_event.owner);
         finding_fix(finding, "create and record both events while %s is current",
                     short_name(finding->arena, &facts->event.owner, &facts->end_event.owner));
     } else if (rule == STREAM_OF_OTHER_DEVICE) {
-        finding_headline(
-            finding, "the kernel is launched on a stream of another device than the current one");
+        finding_headline(finding,
+                         "the kernel is launched on a stream that is not on the current device");
         add_handle(finding, "stream", &facts->stream);
         show_current_context(finding, inquiry, "current");
         show_pair(finding, &facts->stream, &facts->current);

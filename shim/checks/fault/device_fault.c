@@ -6,8 +6,10 @@
 #include "checks/check.h"
 #include "evidence/fault/address_rows.h"
 #include "evidence/fault/argument_rows.h"
+#include "evidence/fault/exceptions.h"
 #include "evidence/fault/graph_inputs.h"
 #include "evidence/fault/instruction.h"
+#include "evidence/fault/kernel_mistakes.h"
 #include "evidence/fault/suspect_rows.h"
 #include "evidence/fault/suspect_tensors.h"
 #include "fixes/fault.h"
@@ -43,6 +45,7 @@ struct fault {
     struct culprit culprit;
     struct pointer_fit fit;                /* the culprit's, or else the nearest block's */
     const struct tensor_life *freed_input; /* of a graph */
+    struct found_mistake mistake;
 };
 
 static void gather(struct inquiry *inquiry, struct facts *facts) {
@@ -77,9 +80,8 @@ static void examine(struct inquiry *inquiry, struct fault *fault) {
     struct fault_signs signs = faults_take(inquiry->arena);
     bool is_bad_address = fault->code == CUDA_ERROR_ILLEGAL_ADDRESS ||
                           fault->code == CUDA_ERROR_INVALID_ADDRESS_SPACE;
-    /* The only kind of event that comes here is the wait after a launch. */
-    bool was_waited_for =
-        settings_sync && (inquiry->event->kind || call_is(inquiry->call, CALL_LAUNCH));
+    bool was_waited_for = settings_sync && (call_is(inquiry->call, CALL_LAUNCH) ||
+                                            (inquiry->event->kind && inquiry->call));
     fault->sm = signs.sm;
     fault->assertion =
         assertion_read(inquiry->arena, fault->code == CUDA_ERROR_ASSERT ? signs.assertion : NULL);
@@ -94,6 +96,10 @@ static void examine(struct inquiry *inquiry, struct fault *fault) {
                                    fault->touched.tensors.count &&
                                    !may_hide_host_pointer(&fault->suspects);
     fault->freed_input = freed_graph_input(&fault->touched, &fault->suspects, fault->fit);
+    if (fault->code != CUDA_ERROR_ASSERT)
+        fault->mistake =
+            find_kernel_mistake(inquiry->arena, &fault->touched, fault->culprit.suspect,
+                                inquiry->gpu ? inquiry->gpu->arch : 0);
     forget_weaker_fits(&fault->suspects, &fault->culprit);
     culprit_blame_test(inquiry->arena, &fault->suspects, &fault->culprit);
 }
@@ -105,6 +111,12 @@ static bool overran_window(const struct fault *fault) {
 
 static bool overran_stack(const struct fault *fault) {
     return overran_window(fault) && fault->sm.address >= LARGEST_WINDOW - LARGEST_STACK;
+}
+
+/* The kernel's own frame is the stack's first, so its arrays end at the top of the window. */
+static bool overran_local_array(const struct fault *fault) {
+    return fault->sm.kind == WARP_OUT_OF_RANGE && !fault->touched.region &&
+           fault->sm.address - LARGEST_WINDOW < 4 * KIB;
 }
 
 static bool is_misaligned_in_window(const struct fault *fault) {
@@ -129,9 +141,13 @@ static const char *what_it_did(struct arena *arena, const struct fault *fault) {
     if (fault->assertion.condition)
         return format(arena, "failed its check \"%s\"",
                       assertion_message(arena, &fault->assertion));
+    if (fault->mistake.kind)
+        return kernel_mistake_text(arena, fault->mistake);
     if (fault->touched.region)
         return touch_text(arena, &fault->touched, fault->fit,
                           tensor_name(arena, fault->culprit.suspect));
+    if (overran_local_array(fault))
+        return "likely ran past the end of a local array";
     return overran_window(fault) ? "went outside its shared or local memory"
                                  : fault_text(fault->code);
 }
@@ -150,9 +166,10 @@ static void add_identity(struct finding *finding, struct inquiry *inquiry,
     const char *known = copy_string(arena, known_kernel(fault));
     bool is_certain = fault->culprit.certainty == CULPRIT_CERTAIN;
     finding_headline(finding, "%s %s%s",
-                     known                                          ? kernel_text(arena, known)
-                     : is_certain || (suspect && fault->fit.tensor) ? suspect_text(arena, suspect)
-                                                                    : "a kernel",
+                     known ? kernel_text(arena, known)
+                     : is_certain || (suspect && (fault->fit.tensor || fault->mistake.kind))
+                         ? suspect_text(arena, suspect)
+                         : "a kernel",
                      fault->fit.tensor || fault->touched.is_wild_index ? "likely " : "",
                      what_it_did(arena, fault));
     finding->kernel = known ? known : suspect ? suspect->name : NULL;
@@ -179,16 +196,20 @@ static void add_place_in_kernel(struct finding *finding, const struct fault *fau
     if (suspect && suspect->library)
         stat(suspect->library, &library);
     add_instruction(finding, &fault->instruction, library.st_mtime);
+    /* These tell more than the error code and the address do. */
+    if (fault->dump.exception >= EXCEPTION_FIRST_DETAILED &&
+        exception_kind(fault->dump.exception).text)
+        finding_note(finding, "dump", "it %s", exception_kind(fault->dump.exception).text);
     if (fault->dump.exception)
         add_dumped_thread(finding, &fault->dump);
 }
 
-/* An SM's own errors come with the very byte. */
+/* An SM's own errors come with the exact address. */
 static void add_address(struct finding *finding, const struct fault *fault) {
     word address = fault->sm.address;
     if (fault->touched.region)
         add_touched(finding, &fault->touched, fault->fit, touched_freed_input(fault));
-    else if (overran_stack(fault))
+    else if (overran_stack(fault) || overran_local_array(fault))
         finding_note(finding, "address", "offset 0x%" PRIxPTR ", where a thread's stack ends",
                      address);
     else if (overran_window(fault))
@@ -199,7 +220,7 @@ static void add_address(struct finding *finding, const struct fault *fault) {
                      is_misaligned_in_window(fault) ? " in shared or local memory" : "",
                      address & -address, plural(address & -address));
     else if (fault->sm.kind == WARP_OUT_OF_RANGE)
-        finding_note(finding, "address", "0x%" PRIxPTR ", which lies outside all memory", address);
+        finding_note(finding, "address", "0x%" PRIxPTR ", which is outside all memory", address);
 }
 
 static bool lacks_specific_code(const struct suspect *suspect, int arch) {
@@ -232,6 +253,16 @@ static const struct suspect *best_fitting(const struct fault *fault) {
     return best;
 }
 
+static const struct suspect *vendors_if_all_are(const struct suspects *suspects) {
+    const struct suspect *found = NULL;
+    for (const struct suspect *each = suspects->all; each < suspects_end(suspects); each++) {
+        if (!each->is_ruled_out && !each->is_vendors)
+            return NULL;
+        found = each->is_ruled_out ? found : each;
+    }
+    return found;
+}
+
 static void add_fixes(struct finding *finding, const struct inquiry *inquiry,
                       const struct fault *fault) {
     const struct suspect *suspect = fault->culprit.suspect;
@@ -242,15 +273,28 @@ static void add_fixes(struct finding *finding, const struct inquiry *inquiry,
                        (fault->code == CUDA_ERROR_ASSERT && contains(finding->kernel, "cutlass"));
     if (overran_stack(fault))
         fix_fault_code(finding, CUDA_ERROR_HARDWARE_STACK_ERROR);
-    if (is_misaligned_in_window(fault))
+    if (fault->mistake.kind)
+        fix_kernel_mistake(finding, fault->mistake);
+    else if (is_misaligned_in_window(fault))
         finding_fix(finding, "give that storage the alignment of what it holds, with alignas, and "
                              "keep offsets into it to multiples of that");
     else if (fault->code == CUDA_ERROR_ASSERT)
         fix_assertion(finding, &fault->assertion);
+    else if (overran_local_array(fault))
+        finding_fix(finding,
+                    "keep each index into the kernel's own arrays below the array's length");
     else if (overran_window(fault))
-        finding_fix(finding, "check that index, or launch it with enough dynamic shared memory");
+        finding_fix(finding,
+                    !overran_stack(fault) &&
+                            explain_shared_size(finding, suspect,
+                                                inquiry->gpu ? inquiry->gpu->arch : 0,
+                                                fault->sm.address)
+                        ? "check that index"
+                        : "check that index, or launch it with enough dynamic shared memory");
     else if (fault->touched.region || fault->fit.kind)
-        fix_address(finding, &fault->touched, fault->fit, best_fitting(fault));
+        fix_address(finding, &fault->touched, fault->fit,
+                    best_fitting(fault) ? best_fitting(fault)
+                                        : vendors_if_all_are(&fault->suspects));
     else if (!finding->fix_count &&
              (fault->code != CUDA_ERROR_ILLEGAL_ADDRESS || fault->instruction.kernel))
         fix_fault_code(finding, fault->code);
@@ -262,14 +306,14 @@ static void add_fixes(struct finding *finding, const struct inquiry *inquiry,
     bool is_settled =
         fault->instruction.kernel || !culprit_is_in_doubt(&fault->suspects, &fault->culprit);
     if (!is_settled && !settings()->exact && fault->code != CUDA_ERROR_LAUNCH_TIMEOUT) {
-        finding_fix(finding, "have the next run name the kernel, its thread and its line");
+        finding_fix(finding, "rerun in exact mode to get the kernel, thread and source line");
         finding_command(finding, "shell", "export GPUSHIM_EXACT=1");
     } else if (fault->instruction.kernel && !fault->instruction.lines.innermost.file && is_own &&
                !fault->assertion.condition) {
         finding_fix(finding, "build the kernel with -lineinfo, to see the line");
     }
     if (!finding->fix_count)
-        finding_fix(finding, "find out why the kernel gets to that instruction");
+        finding_fix(finding, "find out why the kernel reaches that instruction");
 }
 
 static void describe(struct inquiry *inquiry, const struct facts *facts, int rule,
@@ -286,6 +330,7 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
     add_flawed_arguments(finding, inquiry, &fault.touched, best_fitting(&fault));
     add_suspects(finding, &fault.suspects, &fault.culprit);
     show_seen(finding, inquiry, &fault.culprit);
+    add_hardware_row(finding, inquiry_hardware(inquiry));
     if (driver_gpu(1))
         show_gpu(finding, inquiry->gpu);
     add_earlier(finding, inquiry);

@@ -15,7 +15,6 @@ enum {
     PROHIBITED,
     UVM_NODE_CLOSED,
     NO_FABRIC_MANAGER,
-    MEMORY_ERROR,
     UNKNOWN,
 };
 
@@ -41,7 +40,6 @@ static int judge(const struct facts *facts) {
         return facts->start_failed && facts->uvm_error && !facts->control_error ? UVM_NODE_CLOSED
                                                                                 : NO_RULE;
     return code == CUDA_ERROR_SYSTEM_NOT_READY     ? NO_FABRIC_MANAGER
-           : code == CUDA_ERROR_ECC_UNCORRECTABLE  ? MEMORY_ERROR
            : code == CUDA_ERROR_DEVICE_UNAVAILABLE ? UNKNOWN
                                                    : NO_RULE;
 }
@@ -62,8 +60,9 @@ static void describe_machine(int rule, struct finding *finding) {
         explain_closed_node(finding, &host, "/dev/nvidia-uvm", host.uvm_error);
         return;
     }
-    finding_headline(finding, "%s fabric manager to set up their NVSwitches",
-                     host.pci_switches ? "the GPUs wait for the" : "likely, the GPUs wait for a");
+    finding_headline(finding, "%s fabric manager to set up NVSwitch",
+                     host.pci_switches ? "the GPUs are waiting for the"
+                                       : "likely, the GPUs still need a");
     finding_fix(finding,
                 "start the fabric manager of the driver's exact release, on the host (needs root)");
     finding_command(finding, "shell", "sudo systemctl start nvidia-fabricmanager");
@@ -75,25 +74,18 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
         finding_headline(finding, "%s",
                          rule == PROHIBITED
                              ? "this GPU's compute mode prohibits all use"
-                             : "this GPU is in exclusive mode, and another process has it");
+                             : "this GPU is in exclusive mode, and another process is using it");
         add_gpu_and_its_users(finding, inquiry);
         finding_fix(finding, "%suse another GPU; give each process its own",
                     rule == PROHIBITED ? "" : "wait for it, or ");
         finding_fix(finding, "let processes share it (needs root)");
         finding_command(finding, "shell", "sudo nvidia-smi -i %s -c DEFAULT", inquiry->gpu->pci);
-    } else if (rule == MEMORY_ERROR) {
-        finding_headline(finding, "the GPU's memory has an error that ECC could not correct");
-        show_gpu(finding, inquiry->gpu);
-        finding_fix(
-            finding,
-            "use another GPU, and tell the administrator: this one needs a reset, or repair");
-        finding_command(finding, "check", "nvidia-smi -q -d ECC,ROW_REMAPPER");
     } else if (rule == UNKNOWN) {
         finding_headline(finding, "the GPU refuses new work, and gpushim does not know why");
         add_gpu_and_its_users(finding, inquiry);
         finding_fix(
             finding,
-            "look for an exclusive compute mode, an MPS server, a vGPU licence or a logged fault");
+            "look for an exclusive compute mode, an MPS server, a vGPU license or a logged fault");
         finding_command(finding, "check", "nvidia-smi -q -d COMPUTE; dmesg | grep Xid");
     } else {
         describe_machine(rule, finding);
@@ -102,6 +94,5 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
 
 CHECK(device_unavailable, .diagnosis = DIAGNOSIS_DEVICE_UNAVAILABLE,
       .codes = {CUDA_ERROR_DEVICE_UNAVAILABLE, CUDA_ERROR_INVALID_DEVICE, CUDA_ERROR_UNKNOWN,
-                CUDA_ERROR_OPERATING_SYSTEM, CUDA_ERROR_SYSTEM_NOT_READY,
-                CUDA_ERROR_ECC_UNCORRECTABLE},
+                CUDA_ERROR_OPERATING_SYSTEM, CUDA_ERROR_SYSTEM_NOT_READY},
       .stage = STAGE_INSTALLATION);

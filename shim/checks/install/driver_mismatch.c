@@ -1,4 +1,4 @@
-/* A libcuda that does not go with the kernel module. */
+/* A libcuda that does not match the kernel module. */
 #include "checks/check.h"
 #include "fixes/installation.h"
 
@@ -36,7 +36,7 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
         finding_headline(finding, "libcuda is release %s, and the kernel module is %s",
                          found.release, module);
     else
-        finding_headline(finding, "libcuda and the kernel module do not go together");
+        finding_headline(finding, "libcuda and the kernel module are incompatible");
     add_libcuda(finding, &found);
     add_machine(finding, &found.host);
     /* A driver update with no reboot also looks like a newer libcuda over an older module. */

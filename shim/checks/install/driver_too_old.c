@@ -22,7 +22,7 @@ static int judge(const struct facts *facts) {
     return facts->has_libcuda ? TOO_OLD : NO_RULE;
 }
 
-/* CUDA has not started, so only the name tells of a GPU that newer drivers drop. 0 for any other.
+/* CUDA has not started, so only the name identifies a GPU that newer drivers drop. 0 for any other.
  */
 static int old_arch_of_model(const char *model) {
     static const struct {

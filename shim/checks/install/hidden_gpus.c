@@ -82,7 +82,7 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
         [DUPLICATE] = "names a GPU twice, which hides them all",
         [HIDES_ALL] = "hides every GPU",
         [QUOTED] = "has quotes in its value, which hides every GPU",
-        [UUID_TOO_SHORT] = "starts with a UUID that is cut too short to name one GPU",
+        [UUID_TOO_SHORT] = "starts with a UUID that is too short to identify one GPU",
         [UUID_UNKNOWN] = "starts with a UUID that no GPU here has",
         [NOT_AN_ITEM] = "starts with neither a number nor a UUID, which hides every GPU"};
     struct item first = item_at(facts->value);

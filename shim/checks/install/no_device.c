@@ -60,8 +60,9 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
         finding_headline(
             finding, "likely, the GPU at %s failed to start: the kernel module has no UUID for it",
             host_failed_gpu(host)->pci);
-        finding_fix(finding,
-                    "read why in the kernel's log, and show that to the machine's administrator");
+        finding_fix(
+            finding,
+            "find the reason in the kernel log, and show it to the machine's administrator");
         finding_command(finding, "shell", "dmesg | grep NVRM");
     } else if (rule == GPU_NODES_CLOSED) {
         explain_closed_node(finding, host, host->gpus[0].node, host->gpus[0].node_error);

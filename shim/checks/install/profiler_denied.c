@@ -1,4 +1,4 @@
-/* A profiler that CUPTI turns away. */
+/* A profiler that CUPTI rejects. */
 #include "checks/check.h"
 #include "system/os/host.h"
 
@@ -35,7 +35,7 @@ static int judge(const struct facts *facts) {
 static void describe_taken_slot(const struct inquiry *inquiry, struct finding *finding) {
     struct place holder = place_of(finding->arena, inquiry->event->earlier);
     const char *injected = getenv("CUDA_INJECTION64_PATH");
-    finding_headline(finding, "CUPTI takes one subscriber, and another profiler has that place");
+    finding_headline(finding, "CUPTI allows one subscriber, and another profiler has subscribed");
     if (holder.has_frame) {
         finding_add(finding, "holder", frame_value(finding->arena, &holder.frame), "holder",
                     "subscribed%s", at_text(finding, holder));
@@ -46,7 +46,7 @@ static void describe_taken_slot(const struct inquiry *inquiry, struct finding *f
         finding_note(finding, "holder", "likely %s, from CUDA_INJECTION64_PATH", injected);
     else
         finding_note(finding, "holder",
-                     "not seen; Nsight, compute-sanitizer and cuda-gdb also take it");
+                     "not seen; Nsight, compute-sanitizer and cuda-gdb also subscribe");
     finding_fix(finding, "run without the outer tool, or turn the program's own profiler off");
 }
 
@@ -97,9 +97,9 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
         finding_headline(finding, "profiling is not enabled for this virtual GPU");
         finding_fix(finding, "have the hypervisor's administrator enable profiling for it");
     } else if (rule == LACKS_PRIVILEGE) {
-        finding_headline(finding, "%sthe driver lets only administrators profile%s",
+        finding_headline(finding, "%sthe driver lets only admins profile%s",
                          host->profiling == PROFILING_UNKNOWN ? "likely, " : "",
-                         host->is_root ? ", and this root lacks the capability" : "");
+                         host->is_root ? ", and root lacks the capability" : "");
         add_privileges(finding, host);
         fix_by_privilege(finding, host);
     } else {

@@ -120,8 +120,8 @@ static void describe_broken(struct inquiry *inquiry, const struct capture *captu
         finding_headline(finding,
                          "the capture was broken earlier, by a call that gpushim did not see");
         add_earlier(finding, inquiry);
-        finding_fix(finding,
-                    "check every call in the capture, or run it again with GPUSHIM_DEEP=1");
+        finding_fix(finding, "check every call in the capture; GPUSHIM_DEEP=1 also shows those "
+                             "inside NVIDIA's libraries");
         return;
     }
     if (is_echo) {
@@ -134,7 +134,7 @@ static void describe_broken(struct inquiry *inquiry, const struct capture *captu
     finding_fix(finding, "%s", fix_for(finding->arena, code, call));
     if (*elsewhere && code == CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED &&
         capture->mode == CU_STREAM_CAPTURE_MODE_GLOBAL)
-        finding_fix(finding, "begin the capture with %s, which leaves other threads alone",
+        finding_fix(finding, "begin the capture with %s, which does not restrict other threads",
                     stack_has_library(inquiry_stack(inquiry), "libc10")
                         ? "capture_error_mode=\"thread_local\""
                         : in_callers_api(inquiry, "cudaStreamCaptureModeThreadLocal",

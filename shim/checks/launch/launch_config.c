@@ -29,6 +29,7 @@ enum {
     CLUSTER_TOO_LARGE,
     NOT_RESIDENT,
     SHARED_TOO_LARGE,
+    SHARED_KEPT_PORTABLE,
     SHARED_NEEDS_OPT_IN,
     SIDE_TOO_LONG, /* and the next five: x, y and z of the block, then of the grid */
 };
@@ -99,6 +100,21 @@ static unsigned dynamic_shared_allowed(const struct facts *facts) {
                : facts->kernel.dynamic_shared;
 }
 
+static enum size_mode shared_mode(const struct facts *facts) {
+    return facts->shape.shared_mode ? facts->shape.shared_mode : facts->kernel.shared_mode;
+}
+
+static unsigned most_shared(const struct facts *facts) {
+    return MAX(facts->device.shared_with_opt_in,
+               shared_mode(facts) >= SIZE_MODE_OVERSIZED ? facts->device.oversized_shared : 0);
+}
+
+static bool must_have_portable_clusters(const struct facts *facts) {
+    return facts->shape.cluster_mode
+               ? facts->shape.cluster_mode == SIZE_MODE_PORTABLE
+               : facts->kernel.is_known && !facts->kernel.allows_large_clusters;
+}
+
 static int judge_shape(const struct facts *facts) {
     const struct kernel_limits *kernel = &facts->kernel;
     uint64_t threads = volume(facts->shape.block);
@@ -117,8 +133,8 @@ static int judge_shape(const struct facts *facts) {
                    : OVER_LAUNCH_BOUNDS;
     if (split_axis(&facts->shape) >= 0)
         return CLUSTER_SPLITS_GRID;
-    if (facts->code == CUDA_ERROR_INVALID_CLUSTER_SIZE && kernel->is_known &&
-        !kernel->allows_large_clusters && volume(facts->shape.cluster) > PORTABLE_CLUSTER)
+    if (facts->code == CUDA_ERROR_INVALID_CLUSTER_SIZE && must_have_portable_clusters(facts) &&
+        volume(facts->shape.cluster) > PORTABLE_CLUSTER)
         return CLUSTER_TOO_LARGE;
     return resident_blocks(facts) && volume(facts->shape.grid) > resident_blocks(facts)
                ? NOT_RESIDENT
@@ -131,10 +147,15 @@ static int judge(const struct facts *facts) {
     int rule = facts->is_launch ? judge_shape(facts) : NO_RULE;
     if (rule != NO_RULE)
         return rule;
-    if ((uint64_t)facts->kernel.static_shared + facts->shape.shared >
-        facts->device.shared_with_opt_in)
+    uint64_t total = (uint64_t)facts->kernel.static_shared + facts->shape.shared;
+    if (shared_mode(facts) > SIZE_MODE_PREFER_OVERSIZED)
+        return NO_RULE;
+    if (total > most_shared(facts))
         return SHARED_TOO_LARGE;
-    return facts->is_launch && facts->kernel.is_known &&
+    if (facts->is_launch && shared_mode(facts) == SIZE_MODE_PORTABLE &&
+        total > facts->device.shared)
+        return SHARED_KEPT_PORTABLE;
+    return facts->is_launch && facts->kernel.is_known && !shared_mode(facts) &&
                    facts->shape.shared > dynamic_shared_allowed(facts)
                ? SHARED_NEEDS_OPT_IN
                : NO_RULE;
@@ -204,8 +225,9 @@ static void describe_side(struct inquiry *inquiry, const struct facts *facts, in
     if (size > INT32_MAX)
         finding_fix(finding, "check how it is computed: as an int it is %d", (int)size);
     else
-        finding_fix(finding, "keep it at %u or less, or put the long side in x, which takes %u",
-                    most, longest_side(facts, index / 3 * 3));
+        finding_fix(finding,
+                    "keep it at %u or less, or put the long dimension in x, which allows %u", most,
+                    longest_side(facts, index / 3 * 3));
 }
 
 static void describe_threads(struct inquiry *inquiry, const struct facts *facts, int rule,
@@ -259,16 +281,33 @@ static void describe_shared(struct inquiry *inquiry, const struct facts *facts, 
     unsigned dynamic = facts->shape.shared;
     uint64_t total = (uint64_t)fixed + dynamic;
     bool too_large = rule == SHARED_TOO_LARGE;
-    unsigned most =
-        too_large ? facts->device.shared_with_opt_in - fixed : dynamic_shared_allowed(facts);
-    bool most_needs_opt_in = facts->is_launch && most > dynamic_shared_allowed(facts);
+    unsigned most = too_large                      ? most_shared(facts) - fixed
+                    : rule == SHARED_KEPT_PORTABLE ? facts->device.shared - fixed
+                                                   : dynamic_shared_allowed(facts);
+    bool most_needs_opt_in =
+        facts->is_launch && !shared_mode(facts) && most > dynamic_shared_allowed(facts);
+    bool has_oversized = too_large && total <= facts->device.oversized_shared;
     blame(inquiry, facts, finding, too_large ? "shared" : "shared-opt-in", most,
           format(finding->arena, "asks for %" PRIu64 " bytes of shared memory, and %s %u", total,
-                 too_large ? "this GPU has" : "has not opted in to more than", most + fixed));
+                 has_oversized                  ? "without an oversized mode this GPU has"
+                 : too_large                    ? "this GPU has"
+                 : rule == SHARED_KEPT_PORTABLE ? "its shared memory mode allows"
+                                                : "has not opted in to more than",
+                 most + fixed));
     if (facts->kernel.is_known)
         finding_note(finding, "needs", "%u static + %u dynamic = %" PRIu64 " bytes", fixed, dynamic,
                      total);
-    if (!too_large) {
+    if (has_oversized || rule == SHARED_KEPT_PORTABLE)
+        finding_fix(finding, "set the %s's shared memory mode to %s",
+                    facts->shape.shared_mode || (facts->is_launch && !facts->kernel.shared_mode)
+                        ? "launch"
+                        : "kernel",
+                    has_oversized
+                        ? in_callers_api(inquiry, "cudaSharedMemoryModeAllowOversizedSharedMemory",
+                                         "CU_SHARED_MEMORY_MODE_ALLOW_OVERSIZED_SHARED_MEMORY")
+                        : in_callers_api(inquiry, "cudaSharedMemoryModeAllowNonPortable",
+                                         "CU_SHARED_MEMORY_MODE_ALLOW_NON_PORTABLE"));
+    if (rule == SHARED_NEEDS_OPT_IN) {
         finding_fix(finding, "opt in before the launch; this GPU has up to %u bytes",
                     facts->device.shared_with_opt_in);
         add_opt_in(finding, inquiry, dynamic);
@@ -300,9 +339,15 @@ static void describe_cluster(struct inquiry *inquiry, const struct facts *facts,
           format(arena, "has clusters of %" PRIu64 " blocks, and the portable limit is %d",
                  volume(facts->shape.cluster), PORTABLE_CLUSTER));
     finding_fix(finding, "use clusters of at most %d blocks", PORTABLE_CLUSTER);
-    finding_fix(finding, "set %s, where the GPU has larger ones",
-                in_callers_api(inquiry, "cudaFuncAttributeNonPortableClusterSizeAllowed",
-                               "CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED"));
+    if (facts->shape.cluster_mode)
+        finding_fix(finding,
+                    "set the launch's cluster size mode to %s, where the GPU has larger ones",
+                    in_callers_api(inquiry, "cudaLaunchPortableClusterModeAllowNonPortable",
+                                   "CU_LAUNCH_PORTABLE_CLUSTER_MODE_ALLOW_NON_PORTABLE"));
+    else
+        finding_fix(finding, "set %s, where the GPU has larger ones",
+                    in_callers_api(inquiry, "cudaFuncAttributeNonPortableClusterSizeAllowed",
+                                   "CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED"));
 }
 
 static void describe_not_resident(struct inquiry *inquiry, const struct facts *facts,
@@ -313,14 +358,14 @@ static void describe_not_resident(struct inquiry *inquiry, const struct facts *f
                  "is launched cooperatively with %" PRIu64 " blocks, and %" PRIu64
                  " can run at once",
                  volume(facts->shape.grid), most));
-    finding_note(finding, "room", "%u processors x %u blocks of this kernel = %" PRIu64,
+    finding_note(finding, "room", "%u SMs x %u blocks of this kernel = %" PRIu64,
                  facts->device.processors, facts->blocks_per_processor, most);
     finding_fix(finding,
                 "launch at most %" PRIu64 " blocks, and loop over the rest inside the kernel",
                 most);
 }
 
-/* The reader cannot change a vendor's launch, only what is given to it. */
+/* The user cannot change a vendor's launch, only what is given to it. */
 static void replace_fixes_for_user(struct finding *finding, int rule) {
     finding->fix_count = 0;
     if (rule <= EMPTY_BLOCK)
@@ -328,10 +373,10 @@ static void replace_fixes_for_user(struct finding *finding, int rule) {
     else if (rule >= SIDE_TOO_LONG + 3)
         finding_fix(
             finding,
-            "split the input along the dimension, often the batch, that the grid's size follows");
+            "split the input along the dimension, often the batch, that determines the grid size");
     else
         finding_fix(finding, "try smaller sizes, or another implementation of the operation");
-    finding_fix(finding, "try a newer release of %s, which sets this launch's shape",
+    finding_fix(finding, "try a newer release of %s, which chooses this launch configuration",
                 file_name(finding->caller));
 }
 

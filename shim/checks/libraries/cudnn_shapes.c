@@ -1,4 +1,4 @@
-/* A tensor, a convolution or a sequence whose sizes cuDNN refuses. */
+/* A tensor, a convolution, a batch or a sequence whose sizes cuDNN refuses. */
 #include "checks/argument_check.h"
 #include "evidence/arguments/descriptors.h"
 #include "evidence/arguments/library_call.h"
@@ -6,6 +6,7 @@
 enum {
     LONGEST_SEQUENCE = 65535,
     MOST_NUMBERS = 24,
+    LARGEST_NORMALIZED_BATCH = 65535,
 };
 
 /* An argument of a call that fills in a descriptor, or one element of it. */
@@ -38,6 +39,7 @@ struct facts {
         int element;
     } expanded;
     int64_t sequence, rank;
+    bool normalizes; /* for inference: in training, cuDNN 9 takes larger batches */
     struct tensor_shape input, filter, output;
     struct convolution_shape convolution;
 };
@@ -86,6 +88,8 @@ static void gather(struct inquiry *inquiry, struct facts *facts) {
         gather_numbers(inquiry, facts);
     if (facts->describes_tensor)
         facts->expanded = expanded_dimension(inquiry, facts->rank);
+    facts->normalizes = equals(name, "cudnnBatchNormalizationForwardInference") &&
+                        library_argument(inquiry, "mode", 0);
     facts->convolution = convolution_argument(inquiry, "convDesc");
     facts->input = either(inquiry, "xDesc", "dxDesc");
     facts->filter = either(inquiry, "wDesc", "dwDesc");
@@ -124,7 +128,8 @@ static void state_convolution(const struct facts *facts, struct broken_rules *br
     const char *advice = "cudnnGetConvolutionNdForwardOutputDim gives the output's sizes";
     if (filter[1] > 0 && input[1] % filter[1])
         REQUIRE("the input's channel count", input[1], EQUAL_TO,
-                (quantity)filter[1] * convolution->groups, .bound_name = "what the filter takes");
+                (quantity)filter[1] * convolution->groups,
+                .bound_name = "the filter's input channel count");
     if (facts->output.rank != facts->input.rank)
         return;
     REQUIRE("the output's batch size", output[0], EQUAL_TO, input[0], .bound_name = "the input's");
@@ -135,7 +140,8 @@ static void state_convolution(const struct facts *facts, struct broken_rules *br
         quantity room = (quantity)input[i + 2] + 2 * (quantity)convolution->padding[i] - reach;
         if (room >= 0)
             REQUIRE("the output's dimA", output[i + 2], AT_MOST, room / convolution->strides[i] + 1,
-                    ELEMENT(i + 2), .bound_name = "what the convolution gives", .advice = advice);
+                    ELEMENT(i + 2), .bound_name = "the convolution's output size",
+                    .advice = advice);
     }
 }
 
@@ -145,9 +151,15 @@ static void state_rules(const struct facts *facts, struct broken_rules *broken) 
     REQUIRE("the sequence's length", facts->sequence, AT_MOST, LONGEST_SEQUENCE,
             .bound_name = "cuDNN's limit",
             .advice = facts->is_pytorch
-                          ? "run it in pieces and carry the hidden state over, or set "
+                          ? "run it in chunks and carry the hidden state over, or set "
                             "torch.backends.cudnn.enabled = False"
-                          : "run the sequence in pieces, and carry the hidden state over");
+                          : "run the sequence in chunks, and carry the hidden state over");
+    if (facts->normalizes)
+        REQUIRE("the batch size", facts->input.sizes[0], AT_MOST, LARGEST_NORMALIZED_BATCH,
+                .bound_name = "cuDNN's limit for batch normalization",
+                .advice = facts->is_pytorch
+                              ? "split the batch, or set torch.backends.cudnn.enabled = False"
+                              : "split the batch");
     if (rank > 2 && facts->input.rank == rank && facts->filter.rank == rank)
         state_convolution(facts, broken);
 }

@@ -21,6 +21,7 @@ enum {
 
 struct facts {
     bool is_product, is_lt;
+    bool has_tiled_order; /* COL32, COL4_4R2_8C or COL32_2R_4R4 */
     int arch, compute_type;
     bool transposes[2];
     struct matrix_layout matrices[3]; /* A, B and C; without cuBLASLt, only the type and ld */
@@ -39,6 +40,7 @@ static void gather_lt(struct inquiry *inquiry, struct facts *facts) {
     for (int i = 0; i < 3; i++) {
         facts->matrices[i] = layout_argument(inquiry, names[i]);
         facts->is_product &= facts->matrices[i].is_known && facts->matrices[i].order <= 1;
+        facts->has_tiled_order |= facts->matrices[i].is_known && facts->matrices[i].order > 1;
         facts->transposes[i % 2] = operation.transposes[i % 2];
     }
 }
@@ -102,8 +104,8 @@ static void state_fp8(const struct facts *facts, struct broken_rules *broken) {
     FORBID(matrices[0].type == R_8F_E5M2 && matrices[1].type == R_8F_E5M2, "A and B",
            "cannot both be E5M2", "make one of them E4M3");
     FORBID(
-        facts->arch && facts->arch <= 90 && !matrices[0].order && !matrices[1].order &&
-            (!facts->transposes[0] || facts->transposes[1]),
+        facts->arch && (facts->arch <= 90 || facts->arch / 10 == 12) && !matrices[0].order &&
+            !matrices[1].order && (!facts->transposes[0] || facts->transposes[1]),
         "FP8", "on this GPU needs A transposed and B not",
         "store both so that k is the contiguous dimension, and pass CUBLAS_OP_T and CUBLAS_OP_N");
     state_fp8_leading("Adesc's ld", &matrices[0], broken);
@@ -122,7 +124,8 @@ static void state_integers(const struct facts *facts, struct broken_rules *broke
     }
 }
 
-/* Of the real types that both libraries have had for long. Others may have other partners. */
+/* Of the real types that both libraries have long supported. Other types may allow other
+ * combinations. */
 static void state_types(const struct facts *facts, struct broken_rules *broken) {
     int a = facts->matrices[0].type;
     int c = facts->matrices[2].type;
@@ -130,8 +133,6 @@ static void state_types(const struct facts *facts, struct broken_rules *broken) 
     bool is_narrow = a == R_16F || a == R_16BF;
     FORBID(a != facts->matrices[1].type, "A and B", "have different types",
            "convert one to the other's type");
-    FORBID(a == R_16BF && facts->arch && facts->arch < 80, "BF16", "needs a GPU of sm_80 or later",
-           "use FP16 or FP32 on this GPU");
     FORBID(family == COMPUTE_16F && (a != R_16F || c != R_16F), "CUBLAS_COMPUTE_16F",
            "needs A, B and C in FP16", "compute in CUBLAS_COMPUTE_32F, with float alpha and beta");
     FORBID(a == R_64F && family == COMPUTE_32F, "FP64", "cannot be computed in 32 bits",
@@ -141,12 +142,16 @@ static void state_types(const struct facts *facts, struct broken_rules *broken) 
     FORBID(a == R_8I && c == R_32I && family != COMPUTE_32I, "an integer result",
            "needs integer arithmetic", "compute in CUBLAS_COMPUTE_32I, with int alpha and beta");
     FORBID((is_narrow && c != a && c != R_32F) || ((a == R_32F || a == R_64F) && c != a), "C",
-           "has a type that A and B cannot give",
+           "has a type that is not supported with those of A and B",
            is_narrow ? "give C the type of A and B, or FP32" : "give C the type of A and B");
 }
 
 static void state_rules(const struct facts *facts, struct broken_rules *broken) {
     int a = facts->matrices[0].type;
+    FORBID(facts->has_tiled_order && a == R_8I && facts->arch >= 90, "the tiled int8 layout",
+           "is only for Turing, Ampere and Ada GPUs",
+           "use CUBLASLT_ORDER_COL with A transposed and B not, or a release of the calling "
+           "library that does");
     if (!facts->is_product)
         return;
     if (facts->is_lt)

@@ -1,4 +1,4 @@
-/* cuDNN or cuBLAS has failed, or may crash, while its parts come from different releases. */
+/* cuDNN or cuBLAS has failed while its parts come from different releases. */
 #include "checks/check.h"
 #include "evidence/arguments/library_call.h"
 #include "evidence/installation/library_mix.h"
@@ -39,7 +39,7 @@ static int judge(const struct facts *facts) {
 static void describe(struct inquiry *inquiry, const struct facts *facts, int rule,
                      struct finding *finding) {
     describe_mix(finding, &facts->mix);
-    if (rule == LIKELY_CAUSE && inquiry->code != NO_CODE) {
+    if (rule == LIKELY_CAUSE) {
         finding_headline(finding, "%s likely failed because %s", inquiry_call_name(inquiry),
                          finding->summary);
         add_library_call(finding, inquiry);

@@ -45,7 +45,7 @@ static void add_interfaces(struct finding *finding) {
         if (is_first_usable(all, each))
             text_join(&names, ", ", each->ifa_name);
     freeifaddrs(all);
-    finding_note(finding, "up here", "%s", *names.data ? names.data : "none with an address");
+    finding_note(finding, "available", "%s", *names.data ? names.data : "none with an address");
 }
 
 static void describe(struct inquiry *inquiry, const struct facts *facts, int rule,
@@ -59,7 +59,7 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
     add_library_call(finding, inquiry);
     finding_fix(finding,
                 "list each machine's interface in NCCL_SOCKET_IFNAME, with commas between");
-    finding_fix(finding, "unset it, and NCCL chooses");
+    finding_fix(finding, "unset it to let NCCL choose");
 }
 
 CHECK(nccl_interface, .diagnosis = DIAGNOSIS_LIBRARY_ERROR, .library = LIBRARY_NCCL);

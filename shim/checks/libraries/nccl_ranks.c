@@ -29,7 +29,7 @@ static void gather(struct inquiry *inquiry, struct facts *facts) {
 static void state_rules(const struct facts *facts, struct broken_rules *broken) {
     FORBID(facts->shares_gpu, "two ranks", "use one GPU, which NCCL does not allow",
            facts->gpu_count > 1 && facts->local_rank < facts->gpu_count
-               ? "have each rank select its own GPU before its first collective, as by "
+               ? "have each rank select its own GPU before its first collective, such as with "
                  "torch.cuda.set_device(local_rank) or cudaSetDevice"
                : "start no more ranks on a machine than it has GPUs, and give each its own");
     if (!facts->has_ranks)

@@ -30,11 +30,14 @@ static void gather(struct inquiry *inquiry, struct facts *facts) {
 
 static void state_rules(const struct facts *facts, struct broken_rules *broken) {
     const char *advice =
-        facts->is_by_qr ? NULL : "this routine needs U and V even when only values are asked for";
-    /* blas_sizes answers for the matrix itself. */
+        facts->is_by_qr
+            ? NULL
+            : "this routine needs U and V even when only the singular values are requested";
+    /* blas_sizes checks the matrix itself. */
     if (!facts->is_svd || facts->m <= 0 || facts->n <= 0 || facts->lda < facts->m)
         return;
-    FORBID(facts->is_by_qr && facts->m < facts->n, "m", "is less than n, which gesvd does not take",
+    FORBID(facts->is_by_qr && facts->m < facts->n, "m",
+           "is less than n, which gesvd does not support",
            "decompose the transpose and swap U and V, or call gesvdj");
     if (facts->gives_u)
         REQUIRE("ldu", facts->ldu, AT_LEAST, facts->m, .bound_name = "m", .advice = advice);

@@ -75,9 +75,10 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
             finding, "likely, CUDA cannot start in the %s of address space that ulimit -v allows",
             format_bytes(arena, facts->limit));
     }
-    finding_note(finding, "space", "%s is taken; CUDA reserves addresses for all GPU memory in use",
+    finding_note(finding, "space",
+                 "%s is in use; CUDA reserves addresses for all GPU memory in use",
                  format_bytes(arena, facts->taken));
-    finding_fix(finding, "lift ulimit -v where it is set: in a script, the job's request or "
+    finding_fix(finding, "remove ulimit -v where it is set: in a script, the job's request or "
                          "limits.conf; limit real memory instead");
     /* Only root can raise a hard limit, which is what a plain `ulimit -v` sets. */
     struct rlimit limits;

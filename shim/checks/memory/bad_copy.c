@@ -1,7 +1,9 @@
 /* A copy or a fill whose destination or source is not what the call needs. */
 #include <inttypes.h>
 
+#include "base/demangle.h"
 #include "checks/check.h"
+#include "evidence/memory/host_symbols.h"
 #include "evidence/memory/pointer.h"
 
 struct side {
@@ -61,6 +63,8 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
     const struct pointer_facts *pointer = &facts->sides[index].pointer;
     const struct side *other = &facts->sides[1 - index];
     const char *name = index ? "source" : "destination";
+    struct host_symbol variable =
+        host_symbol_at(finding->arena, pointer->kind == POINTER_HOST ? pointer->address : 0);
     add_pointer(finding, inquiry, keys[index], pointer);
     finding_set(finding, keys[1 - index], pointer_value(finding->arena, &other->pointer));
     if (rule % OF_SOURCE == OVERRUN) {
@@ -74,6 +78,10 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
         finding_fix(finding, "give it at most %" PRIu64 " %s", room_after(pointer) / width,
                     width > 1 ? "elements, or allocate more; this call counts elements, not bytes"
                               : "bytes, or allocate more; sizes count bytes, not elements");
+    } else if (rule % OF_SOURCE == HOST_MEMORY && variable.is_device_variable) {
+        finding_headline(finding, "the %s is the __device__ variable %s, by its host address", name,
+                         quoted_symbol(finding->arena, variable.name));
+        finding_fix(finding, "copy with %s", index ? "cudaMemcpyFromSymbol" : "cudaMemcpyToSymbol");
     } else if (rule % OF_SOURCE == HOST_MEMORY) {
         finding_headline(finding, "the %s should be device memory, but is ordinary host memory",
                          name);
@@ -84,7 +92,8 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
                         "destination comes first",
                         in_callers_api(inquiry, "cudaMemcpyDefault", "cuMemcpy"));
         else
-            finding_fix(finding, "pass the pointer that %s gave, not a host pointer or its address",
+            finding_fix(finding,
+                        "pass the pointer that %s returned, not a host pointer or its address",
                         in_callers_api(inquiry, "cudaMalloc", "cuMemAlloc"));
     } else {
         explain_missing(finding, pointer, format(finding->arena, "the %s", name));

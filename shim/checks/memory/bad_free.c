@@ -1,7 +1,8 @@
-/* Freeing what is not the start of a living block of that kind. */
+/* Freeing what is not the start of a live block of that kind. */
 #include <inttypes.h>
 
 #include "checks/check.h"
+#include "evidence/memory/copied_owner.h"
 #include "evidence/memory/pointer.h"
 
 struct facts {
@@ -41,7 +42,9 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
     add_pointer(finding, inquiry, "pointer", pointer);
     if (rule == FREED_TWICE) {
         finding_headline(finding, "this memory is freed twice");
-        finding_fix(finding, "free it once only, and set the pointer to NULL afterwards");
+        struct place here = place_here(inquiry);
+        if (!explain_copied_owner(finding, pointer->freed.origin, &here))
+            finding_fix(finding, "free it once only, and set the pointer to NULL afterwards");
     } else if (rule == INSIDE_BLOCK) {
         finding_headline(finding, "the pointer being freed is %" PRIu64 " bytes into its block",
                          pointer_offset(pointer));

@@ -59,16 +59,16 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
         finding_fix(finding, "fix the earlier failure first: a result that it never wrote may have "
                              "become this size");
     if (rule == NEGATIVE) {
-        finding_headline(finding, "the size asked for is a negative number, %" PRId64,
+        finding_headline(finding, "the requested size is a negative number, %" PRId64,
                          as_signed(request));
         finding_fix(finding, "check how the size is computed: look for a negative count, or an int "
                              "that overflowed before it became a size_t");
     } else if (rule == ZERO) {
-        finding_headline(finding, "the size asked for is zero");
+        finding_headline(finding, "the requested size is zero");
         finding_fix(finding, "skip the allocation when there is nothing to store");
     } else {
         finding_headline(
-            finding, "the size asked for, %s, is %" PRIu64 " times all the memory of this %s",
+            finding, "the requested size, %s, is %" PRIu64 " times all the memory of this %s",
             format_bytes(finding->arena, request->bytes), request->bytes / facts->capacity,
             request->kind == MEMORY_OF_DEVICE ? "GPU" : "machine");
         finding_fix(finding, "check how the size is computed: look for a variable that was never "

@@ -41,9 +41,8 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
                      format_bytes(arena, all_stacks(facts)));
     set_shortage(finding, "stack");
     add_memory(finding, inquiry, &state);
-    finding_note(finding, "stack",
-                 "%u bytes x %u processors x %u threads, however small the launch", facts->stack,
-                 facts->device.processors, facts->device.threads_per_processor);
+    finding_note(finding, "stack", "%u bytes x %u SMs x %u threads, however small the launch",
+                 facts->stack, facts->device.processors, facts->device.threads_per_processor);
     add_holders(finding, &state);
     finding_fix(finding, "move its large local arrays to a buffer in global memory");
     if (all_stacks(facts) < facts->total)

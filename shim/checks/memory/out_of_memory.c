@@ -1,4 +1,6 @@
 /* Too little memory on the GPU, or too little that can be pinned on the host. */
+#include <inttypes.h>
+
 #include "checks/check.h"
 #include "fixes/memory.h"
 
@@ -48,6 +50,17 @@ static const char *what_needs_room(struct inquiry *inquiry, const struct facts *
                : format(inquiry->arena, "what %s needs", inquiry_call_name(inquiry));
 }
 
+/* Most of the GPU is held by many blocks that the failing line itself has allocated. */
+static bool is_piling_up(struct inquiry *inquiry, const struct memory_state *state) {
+    const struct holder *most = state->holders;
+    struct place here = place_here(inquiry);
+    return state->holder_count && most->blocks >= 16 && most->bytes > state->total / 2 &&
+           here.has_frame && !here.python.file && !is_vendor_library(here.frame.object) &&
+           equals(here.frame.object, most->place.frame.object) &&
+           here.frame.offset == most->place.frame.offset &&
+           (!most->place.caller.symbol || here.caller.offset == most->place.caller.offset);
+}
+
 static void describe_device(struct inquiry *inquiry, const struct facts *facts,
                             const struct memory_state *state, struct finding *finding) {
     const struct memory_request *request = &facts->request;
@@ -58,6 +71,14 @@ static void describe_device(struct inquiry *inquiry, const struct facts *facts,
     const struct cache_share *cache = cache_in_the_way(inquiry, state);
     const char *what = what_needs_room(inquiry, facts);
     const char *free_bytes = format_bytes(finding->arena, state->free + request->earlier_pieces);
+    if (state->is_known && !should_fit && is_piling_up(inquiry, state)) {
+        finding_headline(
+            finding, "%s does not fit: %" PRIu64 " earlier blocks from this line were never freed",
+            what, state->holders->blocks);
+        finding_fix(finding,
+                    "free each block when it is no longer needed, or allocate one and reuse it");
+        return;
+    }
     if (!state->is_known)
         finding_headline(finding, "%s could not be allocated on this GPU", what);
     else if (should_fit)
@@ -99,7 +120,7 @@ static void describe(struct inquiry *inquiry, const struct facts *facts, int rul
     }
     finding_headline(finding, "%s of the host's memory could not be pinned",
                      format_bytes(finding->arena, facts->request.bytes));
-    finding_fix(finding, "pin less at a time, or use ordinary memory; the GPU's is not the limit");
+    finding_fix(finding, "pin less at a time, or use ordinary memory; GPU memory is not the limit");
 }
 
 CHECK(out_of_memory, .diagnosis = DIAGNOSIS_OUT_OF_MEMORY, .codes = {CUDA_ERROR_OUT_OF_MEMORY},

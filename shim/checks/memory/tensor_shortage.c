@@ -265,7 +265,7 @@ static const char *headline(struct arena *arena, const struct shortage *shortage
     case NO_BACKWARD:
         return format(arena, "%s of activations%s are kept, with no backward pass", bytes, at);
     case FRACTION:
-        return format(arena, "a memory fraction refuses PyTorch %s more, although %s is free", size,
+        return format(arena, "a memory fraction denies PyTorch %s more, although %s is free", size,
                       format_bytes(arena, shortage->free));
     case FRAGMENTED:
         return format(arena, "PyTorch's cache is fragmented: %s is unused, in pieces under %s",

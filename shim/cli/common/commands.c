@@ -44,13 +44,14 @@ void *must(void *memory) {
 static int refuse_option(const char *command, const char *given, const struct option *options) {
     const char *name = given + strspn(given, "-");
     name = format(command_arena, "%.*s", (int)strcspn(name, "="), name);
-    for (const struct option *option = options; option->name; option++) {
-        if (equals(name, option->name) && starts_with(given, "--"))
-            return complain("%s: --%s takes no value", command, name);
-        if (name_distance(name, option->name) <= strlen(name) / 3 + 1 && strlen(name) > 2)
-            return complain("%s has no option %s; did you mean --%s?", command, given,
-                            option->name);
-    }
+    const char *nearest = options->name;
+    for (const struct option *option = options; option->name; option++)
+        if (name_distance(name, option->name) < name_distance(name, nearest))
+            nearest = option->name;
+    if (equals(name, nearest) && starts_with(given, "--"))
+        return complain("%s: --%s takes no value", command, name);
+    if (nearest && name_distance(name, nearest) <= strlen(name) / 3 + 1 && strlen(name) > 2)
+        return complain("%s has no option %s; did you mean --%s?", command, given, nearest);
     return complain("%s has no option %s; see gpushim %s --help", command, given, command);
 }
 

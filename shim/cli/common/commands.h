@@ -13,6 +13,9 @@ enum {
 
 /* Each takes its own name and then its arguments, and returns the exit status. */
 int command_run(int count, char **arguments);
+int command_enable(int count, char **arguments);
+int command_disable(int count, char **arguments);
+int command_status(int count, char **arguments);
 int command_report(int count, char **arguments);
 int command_inspect(int count, char **arguments);
 int command_doctor(int count, char **arguments);

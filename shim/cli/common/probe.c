@@ -146,7 +146,7 @@ static struct problem problem_of(const struct child *child, size_t skipped, cons
     const char *text = child->output.data + MIN(skipped, child->output.length);
     if (child->timed_out)
         return unavailable(gpu,
-                           format(command_arena, "the driver did not answer within %d second%s",
+                           format(command_arena, "the driver did not respond within %d second%s",
                                   seconds, plural((uint64_t)seconds)));
     if (WIFSIGNALED(child->status))
         return unavailable(gpu, format(command_arena, "the driver crashed with signal %d",

@@ -98,7 +98,7 @@ bool unpack_is_single_file(struct archive *archive) {
     return archive_format(archive) == ARCHIVE_FORMAT_RAW;
 }
 
-/* Any file that starts with enough zeros passes for an empty tar archive. */
+/* Any file that starts with enough zeros looks like an empty tar archive. */
 bool unpack_is_package(struct archive *archive) {
     bool has_failed = false;
     bool has_member = unpack_next(archive, &has_failed) && !unpack_is_single_file(archive);
@@ -117,7 +117,7 @@ char *unpack_member_name(struct archive *archive, struct archive_entry *entry, c
 
 const char *unpack_error(struct archive *archive) {
     const char *error = archive_error_string(archive);
-    return error ? error : "it is cut short";
+    return error ? error : "it is truncated";
 }
 
 int unpack_temporary_file(void) {

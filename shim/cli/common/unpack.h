@@ -6,8 +6,9 @@
 
 #include "base/bytes.h"
 
-/* What is no archive has one member: itself, uncompressed. Errors come from unpack_next; free it
- * with archive_read_free. A zip file is known by its end, so the last one cannot read that. */
+/* A file that is not an archive has one member: itself, uncompressed. Errors come from unpack_next;
+ * free it with archive_read_free. A zip file is known by its end, so the last one cannot read that.
+ */
 struct archive *unpack_open(int descriptor);
 struct archive *unpack_open_bytes(struct bytes bytes);
 struct archive *unpack_open_member(struct archive *outer);

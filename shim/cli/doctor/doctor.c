@@ -10,6 +10,7 @@
 #include "cli/common/commands.h"
 #include "cli/common/probe.h"
 #include "cli/common/toolkits.h"
+#include "cli/doctor/health.h"
 #include "cli/doctor/python_environment.h"
 #include "evidence/inquiry/gpu.h"
 #include "evidence/installation/installation.h"
@@ -19,7 +20,7 @@
 static const char help[] =
     "Usage: gpushim doctor [--json] [--python PATH] [--timeout SECONDS]\n"
     "Describes this machine's GPUs, driver and toolkits, and runs a tiny kernel on each GPU.\n"
-    "Checks that the CUDA packages of a Python environment suit them, and each other.\n\n"
+    "Checks that the CUDA packages of a Python environment match them and each other.\n\n"
     "      --json             print one JSON document\n"
     "      --python PATH      an interpreter or an environment (default: python3 on the PATH)\n"
     "      --timeout SECONDS  how long the driver may take at each step (default 30)\n"
@@ -104,7 +105,7 @@ static void add_toolkits(struct finding *sheet, int driver) {
                          toolkit_prospect(each->version, driver));
     }
     if (!found.count)
-        finding_note(sheet, "toolkits", "none found; running CUDA programs needs none");
+        finding_note(sheet, "toolkits", "none found; none is needed to run CUDA programs");
 }
 
 /* People keep tokens and licence keys in CUDA_ variables of their own. So only those that CUDA and
@@ -146,7 +147,7 @@ static void add_node(struct value *list, struct text *row, const char *node, int
     const char *state = !error                              ? "opens"
                         : error == ENOENT                   ? "is missing"
                         : error == EACCES || error == EPERM ? "is forbidden"
-                                                            : "has no driver behind it";
+                                                            : "has no driver loaded";
     struct value *item = value_append(list, value_object(row->arena));
     value_set_text(item, "path", node);
     value_set_text(item, "error", error ? strerror(error) : NULL);
@@ -163,7 +164,7 @@ static void add_access(struct finding *sheet, const struct host *host) {
     for (int i = 0; i < host->gpu_count; i++)
         add_node(nodes, &row, host->gpus[i].node, host->gpus[i].node_error);
     finding_add(sheet, "nodes", nodes, "nodes", "%s",
-                host->has_other_nodes ? "WSL or Tegra, which has nodes of its own" : row.data);
+                host->has_other_nodes ? "WSL or Tegra, which uses other device nodes" : row.data);
     const char *state = host->profiling == PROFILING_UNKNOWN ? NULL
                         : is_allowed                         ? "allowed"
                                                              : "denied";
@@ -174,8 +175,7 @@ static void add_access(struct finding *sheet, const struct host *host) {
                              : "for administrators only, and this process lacks CAP_SYS_ADMIN");
 }
 
-static void add_all(struct finding *sheet, const struct found *found,
-                    const struct problem *problems) {
+static void add_all(struct finding *sheet, const struct found *found, struct problem *problems) {
     static struct installation installation;
     struct arena *arena = sheet->arena;
     struct utsname system;
@@ -185,6 +185,7 @@ static void add_all(struct finding *sheet, const struct found *found,
     finding_note(sheet, "system", "%s %s, %s", system.sysname, system.release, system.machine);
     add_machine(sheet, &installation.host);
     add_gpus(sheet, &installation.host, found, problems);
+    add_health(sheet, &installation.host, found, problems);
     if (found->version)
         finding_add(
             sheet, "driver", driver_value(arena, installation.release, found->version), "driver",

@@ -53,7 +53,7 @@ struct python_paths python_paths_of(const char *python, int seconds) {
     char *answer = child.timed_out || child.status ? NULL : strstr(child.output.data, MARK "\n");
     if (!answer && python)
         exit(complain("doctor: --python: `%s` %s", python,
-                      child.timed_out ? "did not answer in time"
+                      child.timed_out ? "did not respond in time"
                                       : "is neither a Python nor a directory with bin/python"));
     strsep(&answer, "\n");
     paths.executable = strsep(&answer, "\n");

@@ -60,7 +60,7 @@ static int explain_code(int code) {
         print_explanation(&explanations[i]);
     }
     if (policy_is_answer(-1, code))
-        puts("\nHealthy programs also get this code as an answer, and that is never reported.");
+        puts("\nCorrect programs also get this code as a normal result, which is never reported.");
     else if (!causes && code)
         puts("\ngpushim has no diagnosis of its own for this code. A failure is reported as\n"
              "`unexplained`, with the call, its arguments, its stack and the driver's log.");
@@ -79,7 +79,7 @@ int command_explain(int count, char **arguments) {
 
     if (strcasestr(wanted, "_STATUS_"))
         return complain(
-            "`%.200s` is a library's own code; gpushim run shows the CUDA error beneath it",
+            "`%.200s` is a library's own code; gpushim run shows the underlying CUDA error",
             wanted);
 
     const char *nearest = explanations[0].id;
@@ -99,7 +99,8 @@ int command_explain(int count, char **arguments) {
             nearest = name;
     }
     if (name_distance(wanted, nearest) <= 1 + strlen(wanted) / 3)
-        return complain("`%.200s` is no diagnosis or error code; did you mean %s?", wanted,
+        return complain("`%.200s` is not a diagnosis or error code; did you mean %s?", wanted,
                         nearest);
-    return complain("`%.200s` is no diagnosis or error code; `gpushim explain` lists them", wanted);
+    return complain("`%.200s` is not a diagnosis or error code; `gpushim explain` lists them",
+                    wanted);
 }

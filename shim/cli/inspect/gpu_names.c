@@ -143,7 +143,7 @@ int parse_gpu(const char *typed) {
     if (found && also_names_another(wanted, found))
         exit(complain("`%s` names more than one GPU; put commas between them", typed));
     if (!found)
-        exit(complain("no GPU is called `%s`; the nearest names are %s, %s and %s%s", typed,
+        exit(complain("unknown GPU `%s`; the nearest names are %s, %s and %s%s", typed,
                       best.names[0], best.names[1], best.names[2],
                       arch ? "" : ", or give its compute capability, as in sm_86"));
     return found;

@@ -8,7 +8,7 @@
 #include "cli/inspect/file_kind.h"
 #include "cli/inspect/inspection.h"
 
-/* Beyond this size, a package is taken for a zip bomb if one member is over MOST_RATIO times as
+/* Beyond this size, a package is treated as a zip bomb if one member is over MOST_RATIO times as
  * large, or if what is unpacked from it, nested packages included, is over MOST_TOTAL_RATIO times.
  */
 #define HARMLESS_SIZE (64 * MIB)
@@ -80,7 +80,7 @@ static bool inspect_member(struct unpacking *unpacking, const char *name, struct
     return length >= 0;
 }
 
-/* False if the members after it cannot be reached. Only in a zip file can one be passed over
+/* False if the members after it cannot be reached. Only in a zip file can one be skipped
  * without unpacking it; elsewhere its size counts even if it is not looked at. */
 static bool visit_member(struct unpacking *unpacking, const char *name, struct archive *archive,
                          struct archive_entry *entry, int64_t package_size) {
@@ -108,7 +108,7 @@ static void open_archive(struct unpacking *unpacking, const char *path, int desc
     /* Its name or its start claimed that it was a zip file. */
     if (!has_failed && archive_filter_count(archive) == 1 &&
         (unpack_is_single_file(archive) || !size)) {
-        refuse(unpacking, path, "is cut short or damaged: it has no zip directory");
+        refuse(unpacking, path, "is truncated or damaged: it has no zip directory");
         entry = NULL;
     }
     while (entry) {
@@ -119,7 +119,7 @@ static void open_archive(struct unpacking *unpacking, const char *path, int desc
     }
     if (has_failed) {
         char problem[256];
-        snprintf(problem, sizeof problem, "is cut short or damaged: %s", unpack_error(archive));
+        snprintf(problem, sizeof problem, "is truncated or damaged: %s", unpack_error(archive));
         refuse(unpacking, path, problem);
     }
     archive_read_free(archive);
@@ -128,7 +128,7 @@ static void open_archive(struct unpacking *unpacking, const char *path, int desc
 static void open_package(struct unpacking *unpacking, const char *name, int descriptor) {
     if (++unpacking->depth > DEEPEST_NESTING)
         show_unopened(unpacking->inspection, name,
-                      "lies inside 4 other packages, and was not opened");
+                      "is nested in 4 other packages, and was not opened");
     else
         open_archive(unpacking, name, descriptor);
     unpacking->depth--;

@@ -74,7 +74,8 @@ static bool match_unlinked(struct walk *walk, const struct symbol_list *symbols)
     return matches;
 }
 
-/* False if its entries do not fill it, which outside CUDA's own sections means that it is none. */
+/* False if its entries do not fill it, which outside CUDA's own sections means that it is not a
+ * container. */
 static bool add_container(struct walk *walk, struct bytes container) {
     struct scan *scan = walk->scan;
     struct fatbin_cursor cursor = fatbin_entries(container);
@@ -93,7 +94,7 @@ static bool add_container(struct walk *walk, struct bytes container) {
         image_list_symbols(container, largest.target.arch,
                            scan->wants_kernels ? IMAGE_UNPACK_LIMIT : UNPACK_LIMIT, &symbols);
     if (symbols.size || !symbols.complete || largest.unpacked_size > LARGEST_EMPTY) {
-        /* One that is too large to unpack is taken for the link's result, which is the largest. */
+        /* One that is too large to unpack is treated as the link's result, which is the largest. */
         bool is_link_result = may_be_linked &&
                               (match_unlinked(walk, &symbols) || !symbols.complete) &&
                               !walk->is_unlinked;
@@ -115,7 +116,7 @@ static void add_containers(struct walk *walk, struct bytes rest) {
         if (!u64_at(rest, 0))
             container = bytes_slice(rest, 0, MIN(rest.size, sizeof(uint64_t)));
         else if (u32_at(rest, 0) == FATBIN_MAGIC && !container.size)
-            walk->scan->error = "is cut short: a fatbin's header describes more data than there is";
+            walk->scan->error = "is truncated: a fatbin's header describes more data than there is";
         else if (u32_at(rest, 0) != FATBIN_MAGIC || !add_container(walk, container))
             walk->scan->error = "is damaged: a fatbin's headers do not describe its contents";
         rest = bytes_from(rest, container.size);
@@ -157,7 +158,7 @@ static void add_image(struct scan *scan, struct bytes file) {
         image->damage = DAMAGE_NONE;
     if (image->damage)
         scan->error = image->damage == DAMAGE_CUT_SHORT
-                          ? "is cut short: its headers describe more data than there is"
+                          ? "is truncated: its headers describe more data than there is"
                       : image->damage == DAMAGE_NO_TARGET
                           ? "is PTX with no .target directive"
                           : "is damaged: its headers do not describe its contents";
@@ -181,7 +182,7 @@ static void add_elf(struct walk *walk, struct bytes elf) {
     if (u8_at(elf, EI_CLASS) == ELFCLASS32)
         return;
     if (elf_length(elf) > elf.size || u8_at(elf, EI_CLASS) != ELFCLASS64) {
-        walk->scan->error = "is cut short or damaged: its headers describe more data than there is";
+        walk->scan->error = "is truncated or damaged: its headers describe more data than there is";
         return;
     }
     walk->scan->needs_pytorch |= elf_needs(elf, "libtorch") || elf_needs(elf, "libc10");
@@ -215,7 +216,7 @@ static void add_archive(struct walk *walk) {
             header.ar_fmag[0] == ARFMAG[0] ? strtoull(header.ar_size, NULL, 10) : UINT64_MAX;
         struct bytes member = bytes_slice(walk->file, at + sizeof header, size);
         if (member.size != size)
-            walk->scan->error = "is cut short or damaged: a member does not fit in the archive";
+            walk->scan->error = "is truncated or damaged: a member does not fit in the archive";
         else if (elf_is(member))
             add_elf(walk, member);
         at += sizeof header + member.size + member.size % 2;

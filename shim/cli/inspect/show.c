@@ -153,7 +153,8 @@ static enum standing add_verdict(struct sheet *sheet, const struct inspection *i
     return verdict.standing;
 }
 
-/* Neighbours of one generation that fare alike share a row. Tegra chips are asked for by name. */
+/* Adjacent architectures of one generation with the same result share a row. Tegra chips are asked
+ * for by name. */
 static void add_generations(struct sheet *sheet, const struct inspection *inspection,
                             const struct scan *scan) {
     struct text row = text_new(sheet->arena);

@@ -33,7 +33,7 @@ static bool counts(const struct scan *scan, const struct group *group) {
     return true;
 }
 
-/* Where a link's result does not fit, the driver links the unlinked code anew. */
+/* Where a link's result does not fit, the driver relinks the unlinked code. */
 static enum outcome outcome_of(const struct scan *scan, const struct group *group,
                                struct machine machine) {
     enum outcome outcome = image_judge(&group->image, &machine).outcome;
@@ -64,17 +64,17 @@ static const char *lack_text(struct arena *arena, const struct group *group,
                              struct machine machine) {
     struct image_verdict verdict = image_judge(&group->image, &machine);
     if (verdict.outcome == OUTCOME_PTX_TOO_NEW)
-        return format(arena, "only PTX %s for this GPU, and the driver stops at PTX %s",
+        return format(arena, "only PTX %s for this GPU, and the driver supports PTX up to %s",
                       dotted(arena, group->image.targets[verdict.chosen].ptx_version),
                       dotted(arena, ptx_ceiling(machine.driver)));
     return verdict.outcome == OUTCOME_IMAGE_TOO_NEW
                ? "only code that this driver is too old to load"
-               : "nothing for this GPU";
+               : "no code for this GPU";
 }
 
 static const char *jit_text(struct arena *arena, int newest_ptx, struct machine machine) {
     if (!newest_ptx)
-        return "the driver has to link its -rdc code anew";
+        return "the driver has to relink its -rdc code";
     if (machine.driver || !cuda_version_of_ptx(newest_ptx))
         return format(arena, "the driver compiles its PTX %s at first use",
                       dotted(arena, newest_ptx));
@@ -126,7 +126,7 @@ struct file_verdict judge_scan(struct arena *arena, const struct scan *scan,
                              ? "both it and the driver are newer than gpushim's table of versions"
                          : tally[OUTCOME_CANNOT_TELL]
                              ? "it has entries of a kind that gpushim cannot read"
-                             : "between Tegra chips and others, only exact matches are promised";
+                             : "between Tegra chips and others, only exact matches are guaranteed";
     } else if (tally[OUTCOME_RUNS_AFTER_JIT]) {
         verdict.standing = STANDING_RUNS_AFTER_JIT;
         verdict.reason = jit_text(arena, newest_ptx, machine);

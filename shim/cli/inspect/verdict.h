@@ -1,4 +1,4 @@
-/* What a file's GPU code amounts to on one GPU. */
+/* Whether a file's GPU code runs on one GPU. */
 #pragma once
 
 #include "cli/inspect/scan.h"
@@ -32,7 +32,7 @@ const char *standing_id(enum standing standing);
 struct file_verdict judge_scan(struct arena *arena, const struct scan *scan,
                                struct machine machine);
 
-/* Has this group nothing for the machine? False for those that do not count. */
+/* Does this group lack code for the machine? False for those that do not count. */
 bool group_is_lacking(const struct scan *scan, const struct group *group, struct machine machine);
 
 /* The finding that the shim would give for the commonest of the lacking containers. */

@@ -63,7 +63,7 @@ static void inspect_file(struct inspection *inspection, const char *path, bool w
         close(descriptor);
 }
 
-/* The driver is not the program's to bring. */
+/* The driver comes from the machine, not from the program. */
 static void inspect_libraries(struct inspection *inspection, const char *program) {
     static struct dependencies all;
     all.count = 0;
@@ -100,7 +100,7 @@ static int by_name(const FTSENT **left, const FTSENT **right) {
     return strcmp((*left)->fts_name, (*right)->fts_name);
 }
 
-/* What a directory holds besides files can hide no code, so that gets a message and no more. */
+/* Directory entries that are not files contain no code, so they only get a message. */
 static void visit(struct inspection *inspection, FTS *walk, FTSENT *entry) {
     const char *path = entry->fts_path;
     bool was_named = entry->fts_level == FTS_ROOTLEVEL;

@@ -6,7 +6,7 @@ static bool is_in(const struct party *party, enum call_trait trait) {
     return party->wait && api_is(party->wait->api, trait);
 }
 
-/* To join or end a communicator while the others go on may be the rank's own mistake. */
+/* To join or end a communicator while the others continue may be the rank's own mistake. */
 static bool is_excused_by(const struct stall *stall, const struct party *waiter) {
     if (!waiter->waits_here || stall->kind <= STALL_MISSING)
         return waiter->waits_here;

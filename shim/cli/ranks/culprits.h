@@ -1,4 +1,4 @@
-/* A rank that has not started a call is no culprit if it only waits for another. */
+/* A rank that has not started a call is not a culprit if it only waits for another. */
 #pragma once
 
 #include "cli/ranks/stall.h"

@@ -93,7 +93,7 @@ const struct disconnection *disconnections_explain(struct disconnections *known,
     return settle_from(known, stall, true);
 }
 
-/* A failure that came after the process had lost a connection itself is no cause of any. */
+/* A failure that came after the process had lost a connection itself is not the cause of any. */
 void disconnections_explain_by_failure(struct disconnections *known, size_t process, double time,
                                        struct table *ranks) {
     struct table reached = {0};
@@ -137,7 +137,7 @@ static void find_unanswered_receive(struct stall *stall) {
     }
 }
 
-/* The culprits have left. Those that had got least far also left a call unanswered. */
+/* The culprits have left. Those that had made the least progress also left a call unanswered. */
 static void find_unanswered_call(struct stall *stall) {
     struct party *failed = stall->waiters.all;
     uint64_t least = UINT64_MAX;
@@ -185,6 +185,18 @@ static void find_who_left(const struct snapshot *snapshot, struct parties all,
         free(silent.all);
 }
 
+/* A rank that had stalled has logged its last call, and may then have been killed. */
+static void find_who_stayed_behind(struct parties all, struct stall *stall) {
+    EACH_PARTY(party, all) {
+        const struct member_state *last = &party->member->states[party->member->state_count - 1];
+        if (party_is_exact(party) && party->state == last &&
+            last->started < stall->waiters.all->state->started)
+            parties_add(&stall->culprits, *party);
+    }
+    if (stall->culprits.count)
+        find_unanswered_call(stall);
+}
+
 static bool trace(const struct snapshot *snapshot, bool is_remote, struct stall *stall) {
     struct parties all = {0};
     struct party failed = {0};
@@ -200,6 +212,8 @@ static bool trace(const struct snapshot *snapshot, bool is_remote, struct stall 
         stall->number = failed.state->started;
         parties_add(&stall->waiters, failed);
         find_who_left(snapshot, all, stall);
+        if (!stall->culprits.count && all.count == (size_t)stall->communicator->size)
+            find_who_stayed_behind(all, stall);
     }
     free(all.all);
     if (stall->culprits.count)
@@ -221,7 +235,7 @@ bool disconnections_trace_next(struct disconnections *known, struct stall *stall
             continue;
         if (trace(snapshot, each->is_remote, stall))
             return true;
-        /* In later ones, this rank would pass for the culprit. */
+        /* In later ones, this rank would be mistaken for the culprit. */
         settle_from(known, stall, false);
     }
     return false;

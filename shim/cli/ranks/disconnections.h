@@ -9,7 +9,7 @@
 struct disconnection {
     size_t occurrence;          /* its index in the snapshot */
     const char *communicator;   /* interned */
-    const char *reason;         /* NCCL's own words, or NULL */
+    const char *reason;         /* NCCL's own message, or NULL */
     bool is_remote;             /* else a message had the wrong size */
     bool is_settled;            /* it has been traced, or follows from one that has */
     bool is_explained;          /* by another finding, of which it is a row */

@@ -43,3 +43,16 @@ uint64_t parties_first_difference(struct parties all, uint64_t furthest, struct 
     }
     return 0;
 }
+
+/* The extra call may have been paired with a similar one, so that the ranks only disagree later. */
+uint64_t parties_parting_branch(const struct party *one, const struct party *other,
+                                uint64_t number) {
+    uint64_t found = 0;
+    for (const struct logged_call *own; (own = state_collective(one->state, number)); number--) {
+        const struct logged_call *theirs = state_collective(other->state, number);
+        if (theirs && own->where == theirs->where && own->branch == theirs->branch)
+            break;
+        found = own->branch && !(theirs && theirs->branch) ? number : found;
+    }
+    return found;
+}

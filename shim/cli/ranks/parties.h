@@ -13,7 +13,7 @@ struct party {
     struct logged_wait *wait;         /* its process's; may be NULL */
     const struct logged_call *call;   /* the one in question, or else its last; may be NULL */
     bool waits_here;                  /* for work that can include this communicator's */
-    bool is_disconnected; /* NCCL's error has stopped it, so it lags through no fault of its own */
+    bool is_disconnected; /* NCCL's error has stopped it, so it is behind but is not the cause */
 };
 
 struct parties {
@@ -40,3 +40,8 @@ static inline struct party with_call(struct party party, const struct logged_cal
  * the commonest call to `usual`, and the others to `odd`. */
 uint64_t parties_first_difference(struct parties all, uint64_t furthest, struct parties *usual,
                                   struct parties *odd);
+
+/* Where two ranks' calls last diverged, up to this number: a call of `one` that is under a test of
+ * its rank, while that of `other` is not. Gives its number, or 0. */
+uint64_t parties_parting_branch(const struct party *one, const struct party *other,
+                                uint64_t number);

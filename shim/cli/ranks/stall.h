@@ -9,7 +9,8 @@ enum stall_kind {
     STALL_CHAIN,       /* they have not, since they wait in turn, and the waits form a circle */
     STALL_FOLLOWING,   /* the same with no circle, so another stall has the cause */
     STALL_UNJOINED,    /* no log shows the absent ranks joining */
-    STALL_UNACCOUNTED, /* the culprits' logs do not say how far they got, or there are none */
+    STALL_UNACCOUNTED, /* the culprits' logs do not say how far they progressed, or there are none
+                        */
     STALL_ALL_STARTED, /* the culprits, if any, are blocked by something else, or not at all */
 };
 

@@ -12,7 +12,7 @@ struct search {
     struct table waits;      /* by process: the index, from 1, of the one that matters most */
     struct table last_calls; /* by process: when it last called NCCL */
     struct table ahead;      /* processes that wait for a call that another has not made */
-    /* Of the communicator in hand. */
+    /* Of the current communicator. */
     const struct logged_communicator *communicator;
     double time;
     struct parties parties;
@@ -45,8 +45,8 @@ static bool matters_more(const struct search *search, const struct logged_wait *
 static void index_waits(struct search *search) {
     const struct waits *waits = search->all_waits;
     for (size_t i = 0; i < waits->count; i++) {
-        uint64_t *index =
-            waits->all[i].state ? table_at(&search->waits, waits->all[i].process) : NULL;
+        bool is_blocked = waits->all[i].state && !waits->all[i].finding->idle;
+        uint64_t *index = is_blocked ? table_at(&search->waits, waits->all[i].process) : NULL;
         if (index && (!*index || matters_more(search, &waits->all[i], &waits->all[*index - 1])))
             *index = i + 1;
     }
@@ -63,7 +63,9 @@ static bool waits_for_nccl(const struct party *party) {
 }
 
 static bool involves(const struct search *search, const struct logged_wait *wait) {
-    return wait && wait_involves(wait, search->communicator->id);
+    return wait && (wait_involves(wait, search->communicator->id) ||
+                    (search->communicator->other_id &&
+                     wait_involves(wait, search->communicator->other_id)));
 }
 
 /* The last moment at which the waiting ranks were all still blocked. False if none waits. */

@@ -7,6 +7,7 @@
 
 #include "base/demangle.h"
 #include "cli/common/commands.h"
+#include "evidence/fault/exceptions.h"
 #include "evidence/fault/instruction.h"
 #include "fixes/fault.h"
 #include "report/render_json.h"
@@ -15,11 +16,9 @@
 static void describe(struct finding *finding, const struct core_dump *dump, int64_t written) {
     struct arena *arena = finding->arena;
     const char *kernel = dump->instruction.kernel;
-    int code = code_of_exception(dump->exception);
+    struct exception_kind kind = exception_kind(dump->exception);
     finding_headline(finding, "%s %s", kernel ? kernel_text(arena, kernel) : "a kernel",
-                     dump->exception == EXCEPTION_OUT_OF_RANGE
-                         ? "used an address that is out of range"
-                         : fault_text(code));
+                     kind.text ? kind.text : fault_text(kind.code));
     finding->kernel = kernel;
     finding_cause(finding, "%u %s %" PRIx64, dump->exception, kernel ? kernel : "",
                   dump->instruction.offset);
@@ -33,9 +32,12 @@ static void describe(struct finding *finding, const struct core_dump *dump, int6
                      dump->block_size[0], dump->block_size[1], dump->block_size[2]);
     finding_note(finding, "gpu", "device %d: %.100s, sm_%d", dump->device, dump->gpu_name,
                  dump->arch);
-    fix_fault_code(finding, code);
+    if (kind.fix)
+        finding_fix(finding, "%s", kind.fix);
+    else
+        fix_fault_code(finding, kind.code);
     if (!finding->fix_count)
-        finding_fix(finding, "find out why the kernel gets to that instruction");
+        finding_fix(finding, "find out why the kernel reaches that instruction");
     finding_fix(finding,
                 "run the program under gpushim, to see the address and the line that launched it");
 }
@@ -49,11 +51,12 @@ bool read_core_file(struct snapshot *snapshot, const char *path, int descriptor,
     madvise((void *)file.data, file.size, MADV_RANDOM);
     bool is_sound = core_dump_read(file, &dump);
     if (!is_sound) {
-        complain("%s: this GPU core dump is cut short or damaged: its tables, which come last, "
+        complain("%s: this GPU core dump is truncated or damaged: its tables, which come last, "
                  "cannot be read",
                  path);
     } else if (!dump.exception) {
-        printf("gpushim: %s: this GPU core dump holds no fault\n", printable(command_arena, path));
+        printf("gpushim: %s: this GPU core dump contains no fault\n",
+               printable(command_arena, path));
     } else {
         SCRATCH_ARENA(scratch);
         struct finding finding = finding_new(&scratch, DIAGNOSIS_DEVICE_FAULT);

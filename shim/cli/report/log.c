@@ -59,8 +59,8 @@ void log_read(struct log *log, struct snapshot *snapshot) {
 void log_explain(const struct log *log, const char *name) {
     if (log->bad_lines)
         complain("%s: skipped %" PRIu64
-                 " line%s that gpushim did not write whole, starting with line %" PRIu64,
+                 " line%s that gpushim did not write completely, starting with line %" PRIu64,
                  name, log->bad_lines, plural(log->bad_lines), log->first_bad_line);
     if (log->is_cut_short)
-        complain("%s: cut short in line %" PRIu64 "; read up to there", name, log->lines);
+        complain("%s: truncated at line %" PRIu64 "; read up to there", name, log->lines);
 }

@@ -149,6 +149,6 @@ enum log_reading log_file_read(struct snapshot *snapshot, const char *path, bool
         complain("%s: %s", path,
                  reading.is_utf16
                      ? "is UTF-16; convert it to UTF-8"
-                     : "is not a JSON log of gpushim, as GPUSHIM_JSON and run --json write them");
+                     : "is not a JSON log; write one with GPUSHIM_JSON or gpushim run --json");
     return is_wrong || reading.has_complained ? LOG_FAILED : is_foreign ? LOG_FOREIGN : LOG_READ;
 }

@@ -6,7 +6,7 @@
 enum log_reading {
     LOG_READ,
     LOG_FOREIGN, /* it holds no line of a log */
-    LOG_FAILED,  /* which has been said */
+    LOG_FAILED,  /* which has been reported */
 };
 
 /* With `must_be_log`, a foreign file is a failure. "-" is standard input. */

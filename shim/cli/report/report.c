@@ -77,9 +77,17 @@ static void add_own_names(struct private_names *names) {
 static void print_summary(struct snapshot *snapshot, int style, bool is_sound) {
     snapshot_look_at_processes(snapshot);
     struct summary summary = summary_of(command_arena, snapshot, NULL);
-    if (!summary.errors && !summary.warnings && is_sound && style != 'j')
-        printf("gpushim: no findings in %" PRIu64 " line%s of log\n", snapshot->usable_lines,
-               plural(snapshot->usable_lines));
+    size_t orphans = waits_count_orphans(&snapshot->waits);
+    if (orphans)
+        complain("%zu call%s still blocked, but the log's earlier lines, which say where, are "
+                 "missing or out of order",
+                 orphans, orphans == 1 ? " was" : "s were");
+    if (!summary.errors && !summary.warnings && !orphans && is_sound && style != 'j')
+        printf("gpushim: no findings in %" PRIu64 " line%s of log%s\n", snapshot->usable_lines,
+               plural(snapshot->usable_lines),
+               snapshot->occurrences.cause_count > summary.count
+                   ? ", only errors that the program handled"
+                   : "");
     if (style == 'm') {
         add_own_names(&snapshot->private_names);
         render_markdown(&summary, stdout, &snapshot->private_names);
@@ -112,11 +120,11 @@ int command_report(int count, char **arguments) {
     for (int i = optind; i < count; i++)
         is_sound &= read_path(&snapshot, arguments[i], &files);
     if (skipped_count)
-        complain("skipped %zu file%s with no line of a log: %s%s", skipped_count,
-                 plural(skipped_count), skipped_names.data,
-                 skipped_count > MOST_SKIPPED_NAMED ? ", and more" : "");
+        complain("skipped %zu file%s with no log lines: %s%s", skipped_count, plural(skipped_count),
+                 skipped_names.data, skipped_count > MOST_SKIPPED_NAMED ? ", and more" : "");
     if (snapshot.newer_lines)
-        complain("%" PRIu64 " line%s from a later version, read as far as this one can",
+        complain("%" PRIu64
+                 " line%s from a later version, read only as far as this version understands",
                  snapshot.newer_lines, snapshot.newer_lines == 1 ? " is" : "s are");
     print_summary(&snapshot, style, is_sound);
     table_free(&files);

@@ -74,10 +74,10 @@ static const char *obstacle(const char *path) {
                         : u8_at(file, EI_CLASS) != ELFCLASS64 ? "is a 32-bit program"
                         : !interpreter.size ? "is statically linked, so nothing can be preloaded"
                         : memmem(interpreter.data, interpreter.size, "musl", 4)
-                            ? "uses musl, and the shim needs glibc"
+                            ? "uses musl, and gpushim needs glibc"
                             : NULL;
     file_unmap(file);
-    return found ? found : "did not load the shim";
+    return found ? found : "did not load gpushim";
 }
 
 const char *coverage_gap(const struct coverage *coverage, int pid, const char *command) {
@@ -87,14 +87,13 @@ const char *coverage_gap(const struct coverage *coverage, int pid, const char *c
     if (!coverage->was_seen && !coverage->has_watched_descendant)
         return format(arena, "%s %s", command, obstacle(on_path(arena, command)));
     if (coverage->unwatched_descendant)
-        return format(arena, "%s ran without the shim, since LD_PRELOAD was not passed on",
+        return format(arena, "%s ran without gpushim, since LD_PRELOAD was not passed on",
                       coverage->unwatched_descendant);
     if (!coverage->was_seen || coverage->was_seen_to_exit || !*last ||
         equals(coverage->seen_as, last) || equals(coverage->watched_name, last))
         return NULL;
-    return format(
-        arena,
-        "likely, %s started %s without the shim: LD_PRELOAD was lost, or that is a static, "
-        "setuid or musl program",
-        coverage->seen_as, last);
+    return format(arena,
+                  "likely, %s started %s without gpushim: LD_PRELOAD was lost, or that is a "
+                  "static, setuid or musl program",
+                  coverage->seen_as, last);
 }

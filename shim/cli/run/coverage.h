@@ -1,8 +1,8 @@
 /* Finding out that a command, or a part of it, ran without the shim. */
 #pragma once
 
+#include "cli/common/descendants.h"
 #include "cli/common/json.h"
-#include "cli/run/descendants.h"
 
 struct coverage {
     const char *unwatched_descendant; /* the first one's name */

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/common/commands.h"
@@ -70,7 +71,13 @@ static void preload(const char *library) {
 }
 
 static void create_log(const char *path) {
-    if (access(path, F_OK) && !append_to_file((char *)copy_string(command_arena, path), "", 0))
+    struct stat file;
+    bool exists = !stat(path, &file);
+    if (exists && S_ISDIR(file.st_mode))
+        complain(
+            "%s is a directory; for a log of each rank there, add a name such as %%h-%%r.jsonl",
+            path);
+    else if (!exists && !append_to_file((char *)copy_string(command_arena, path), "", 0))
         complain("cannot create %s: %s", path, strerror(errno));
 }
 

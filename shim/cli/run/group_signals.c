@@ -11,7 +11,7 @@
 static pid_t listener;
 static int line = -1;
 
-/* Otherwise `pkill gpushim` would reach it, and pass for a signal to the group. */
+/* Otherwise `pkill gpushim` would reach it, and be mistaken for a signal to the group. */
 static void take_another_name(char **arguments) {
     prctl(PR_SET_NAME, "signal-listener");
     while (arguments[1])
@@ -48,7 +48,8 @@ void group_signals_start(char **arguments) {
                sizeof(struct timeval));
 }
 
-/* A late answer would be taken for the next one, so a listener that fails once is not asked again.
+/* A late answer would be mistaken for the next one, so a listener that fails once is not asked
+ * again.
  */
 bool signal_was_sent_to_group(int number) {
     bool got = false;

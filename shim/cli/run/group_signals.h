@@ -1,5 +1,5 @@
 /* A signal does not say whether it was sent to one process or to its whole group. So an idle
- * process stands in the group, to be asked whether it got the signal too. */
+ * process is kept in the group, to be asked whether it got the signal too. */
 #pragma once
 
 #include <stdbool.h>

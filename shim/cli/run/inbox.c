@@ -11,7 +11,7 @@
 #define LONGEST_LINE (16 * MIB)
 
 enum {
-    /* Any user can connect. These limits keep a stranger from using up descriptors or time. */
+    /* Any user can connect. These limits keep another user from using up descriptors or time. */
     MOST_STRANGERS = 256,
     MOST_ACCEPTED_AT_ONCE = 128,
     BACKLOG = 4096,

@@ -39,7 +39,7 @@ static const char *link_in(const char *parent, const char *name, const char *lib
     return readlink(link, target, sizeof target - 1) > 0 && equals(target, library) ? link : NULL;
 }
 
-/* This lasts only as long as `run`. After that, no user but root could open a stranger's file by
+/* This lasts only as long as `run`. After that, no user but root could open another user's file by
  * that name. */
 static const char *open_descriptor_of(const char *library) {
     int descriptor = geteuid() ? open(library, O_RDONLY | O_CLOEXEC) : -1;

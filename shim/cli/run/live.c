@@ -1,7 +1,7 @@
 #include "cli/run/live.h"
 
 #include "cli/common/commands.h"
-#include "cli/common/strings.h"
+#include "cli/run/urgent.h"
 #include "cli/summary/render.h"
 #include "report/output/settings.h"
 
@@ -12,7 +12,7 @@ void live_announce_causes(const struct snapshot *snapshot) {
     static struct table announced;
     for (size_t i = 0; i < snapshot->occurrences.cause_count; i++) {
         const struct logged_cause *cause = &snapshot->occurrences.causes[i];
-        if (cause->is_certain && table_add(&announced, i))
+        if (cause->is_certain && !urgent_was_printed(cause->first) && table_add(&announced, i))
             complain("[%s] %s (explained at the end)", cause->first->diagnosis,
                      cause->first->headline);
     }
@@ -29,7 +29,7 @@ static void print_stalls(struct snapshot *snapshot) {
     summary_free(&summary);
 }
 
-/* As for one process, a later wait is news once it has lasted twice as long. */
+/* As for one process, a later wait is reported once it has lasted twice as long. */
 void live_announce_stalls(struct snapshot *snapshot) {
     static size_t announced; /* the index from 1 of a wait that is still going on */
     static size_t announced_process;
@@ -47,7 +47,8 @@ void live_announce_stalls(struct snapshot *snapshot) {
                           2 * announced_length);
     for (size_t i = 0; i < waits->count && !announced; i++) {
         const struct logged_wait *wait = &waits->all[i];
-        if (!wait_is_open(wait) || !wait->was_reported || !wait->nccl ||
+        if (!wait_is_open(wait) || !wait->was_reported ||
+            !(wait->nccl || wait->finding->collective_kernel) ||
             wait->last_seen - wait->since < shortest)
             continue;
         announced = i + 1;
@@ -61,12 +62,12 @@ const char *live_answer_result(struct arena *arena, struct snapshot *snapshot,
                                const struct value *line) {
     struct value *answer = value_object(arena);
     struct text text = text_new(arena);
-    const char *test = test_of_line(line, "of_test");
-    bool had_finding = table_get(&snapshot->results.unanswered, (uintptr_t)test);
+    struct result_keys test = result_keys_of(line);
+    bool had_finding = test_result_is_awaited(&snapshot->results, test);
     snapshot_add_line(snapshot, line);
     if (had_finding && !is_set(line, "passed")) {
         snapshot_look_at_processes(snapshot);
-        struct summary summary = summary_of(arena, snapshot, test);
+        struct summary summary = summary_of(arena, snapshot, &test);
         for (const struct entry *entry = summary.entries;
              entry && entry < summary.entries + summary.count && text.length < 64 * KIB; entry++)
             if (entry->verdict == VERDICT_FATAL || entry->verdict == VERDICT_WARNING)
@@ -75,6 +76,5 @@ const char *live_answer_result(struct arena *arena, struct snapshot *snapshot,
     }
     if (had_finding)
         value_set_text(answer, "text", text.data);
-    string_release(test);
     return format(arena, "%s\n", json_of(arena, answer));
 }

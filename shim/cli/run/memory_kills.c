@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/common/commands.h"
+#include "cli/run/pinned.h"
 #include "report/output/settings.h"
 #include "report/output/suppress.h"
 #include "report/render_json.h"
@@ -117,6 +118,12 @@ static void describe(struct finding *finding, const struct memory_kills *kills, 
                          format_bytes(arena, each->resident), each->name, each->pid,
                          each->pid == kills->victim.pid ? ", which was killed" : "");
     }
+    int pids[COUNT_OF(sample->largest)];
+    for (size_t i = 0; i < COUNT_OF(pids); i++)
+        pids[i] = sample->largest[i].pid;
+    if (pinned_add_rows(finding, pids, COUNT_OF(pids)) > limit / 4)
+        finding_fix(finding,
+                    "pin less memory there, or reuse it: pinned memory cannot be swapped out");
     finding_fix(finding, "use less host memory: fewer data loader workers, less prefetching or "
                          "pinning, or fewer ranks on each host");
     if (kills->was_at_limit) {

@@ -1,9 +1,9 @@
-/* Notices when the kernel kills a process of the job for memory. SIGKILL leaves no word of why, so
+/* Notices when the kernel kills a process of the job for memory. SIGKILL gives no reason, so
  * the cgroup's count of such kills is read along with the sizes of the job's processes. */
 #pragma once
 
+#include "cli/common/descendants.h"
 #include "cli/run/cgroup.h"
-#include "cli/run/descendants.h"
 #include "cli/snapshot/snapshot.h"
 
 struct memory_sample {

@@ -2,7 +2,7 @@
  * listens there too, for as long as a process of the job is in it. */
 #pragma once
 
-#include "cli/run/descendants.h"
+#include "cli/common/descendants.h"
 #include "cli/run/inbox.h"
 
 /* False if a process that uses CUDA is in one that `run` may not enter. */

@@ -16,7 +16,10 @@
 #include "cli/run/live.h"
 #include "cli/run/memory_kills.h"
 #include "cli/run/namespaces.h"
+#include "cli/run/pinned.h"
 #include "cli/run/stand_in.h"
+#include "cli/run/urgent.h"
+#include "cli/summary/github.h"
 #include "cli/summary/render.h"
 #include "report/output/run_socket.h"
 #include "report/output/settings.h"
@@ -24,7 +27,6 @@
 #include "system/os/process.h"
 
 enum {
-    EXIT_TIMED_OUT = 124, /* timeout(1)'s */
     EXIT_CANNOT_RUN = 126,
     EXIT_NOT_FOUND = 127,
     FIRST_PAUSE_MILLISECONDS = 10,
@@ -33,9 +35,9 @@ enum {
 
 static const char help[] =
     "Usage: gpushim run [OPTION]... -- COMMAND [ARGUMENT]...\n"
-    "Runs COMMAND and all that it starts under the shim, and ends with a summary by cause.\n"
+    "Runs COMMAND and its child processes under gpushim, and ends with a summary by cause.\n"
     "The exit status is the command's.\n\n"
-    "      --fail-on-finding    exit with 1 on any error, even if the command succeeds\n"
+    "      --fail-on-finding    exit with 1 if an error is found, even when the command succeeds\n"
     "      --json FILE          also append the findings to FILE, for `gpushim report`\n"
     "      --live               also let each process print its findings at once\n"
     "      --log FILE           also append each process's text to FILE\n"
@@ -45,13 +47,13 @@ static const char help[] =
     "      --exact              name a faulting kernel's block, thread and source line\n"
     "      --hang SECONDS       report a CUDA call that has been blocked this long, at once\n"
     "      --sync               wait after each launch, which then returns its own fault\n"
-    "      --deep               also see errors that never leave a static runtime\n"
+    "      --deep               also watch the runtimes inside NVIDIA's libraries\n"
     "  -h, --help               show this help\n\n"
     "In a FILE, %p, %h and %r stand for the pid, the host and the rank.\n";
 
 static struct run {
     bool fails_on_finding, is_live;
-    bool has_static_runtime, lost_a_line;
+    bool lost_a_line;
     const char *library;
     struct stand_in command;
     struct inbox inbox;
@@ -86,7 +88,7 @@ static void parse_options(int count, char **arguments, struct run *run) {
     if (optind == count)
         exit(complain("run needs a command, as in: gpushim run -- ./app"));
     if (run->fails_on_finding && shim_is_off())
-        exit(complain("run: --fail-on-finding can find nothing at level off"));
+        exit(complain("run: --fail-on-finding has no effect at level off"));
 }
 
 static void describe_run(void) {
@@ -112,6 +114,10 @@ static void take_end(struct sender *sender) {
     follow_tool(sender, NULL);
 }
 
+static bool processes_print(const struct run *run) {
+    return run->is_live || (settings()->level > LEVEL_NORMAL && !settings()->log);
+}
+
 static void take_line(struct sender *sender, const char *text, size_t length) {
     struct run *run = &the_run;
     SCRATCH_ARENA(scratch);
@@ -119,14 +125,18 @@ static void take_line(struct sender *sender, const char *text, size_t length) {
     const char *type = string_of(line, "type");
     if (equals(type, RUN_LINE_COMMAND))
         coverage_see_command(&run->coverage, line);
-    else if (equals(type, RUN_LINE_STATIC_RUNTIME))
-        run->has_static_runtime = true;
+    else if (equals(type, RUN_LINE_PINNED))
+        pinned_take_line(line);
     else if (equals(type, RUN_LINE_TOOL))
         follow_tool(sender, line);
     else if (equals(type, "result"))
         inbox_answer(sender, live_answer_result(&scratch, &run->snapshot, line));
+    else if (equals(type, RUN_LINE_WAITING))
+        inbox_answer(sender, "{}\n");
     else if (equals(type, RUN_LINE_LOST) || !snapshot_add_line(&run->snapshot, line))
         run->lost_a_line = true;
+    else if (equals(type, "finding"))
+        urgent_print(&run->snapshot, line, processes_print(run));
 }
 
 static void look_at_job(struct run *run, bool has_run_for_long) {
@@ -160,18 +170,14 @@ static void wait_for_command(struct run *run) {
 static void say_what_was_unseen(const struct run *run, const char *gap, int status,
                                 bool has_errors) {
     bool is_unexplained = status && !has_errors;
-    bool was_ended = run->command.was_interrupted || WIFSIGNALED(status) ||
-                     WEXITSTATUS(status) == EXIT_TIMED_OUT;
     if (shim_is_off())
         return;
     if (gap && is_unexplained)
-        complain("the command failed where the shim could not see it: %s", gap);
+        complain("the command failed where gpushim could not see it: %s", gap);
     else if (gap)
         complain("not all of the job was watched: %s; gpushim(1) has recipes", gap);
-    else if (is_unexplained && run->has_static_runtime && !was_ended)
-        complain("no CUDA failure was seen, but a static runtime keeps some to itself: try --deep");
     if (run->lost_a_line)
-        complain("a process could not send all that it found; see its own stderr");
+        complain("a process could not send all of its findings; see its own stderr");
 }
 
 static int conclude(struct run *run, const char *command) {
@@ -181,15 +187,20 @@ static int conclude(struct run *run, const char *command) {
     const char *gap = coverage_gap(&run->coverage, run->command.pid, command);
     waitpid(run->command.pid, &status, 0);
     if (status && !run->command.was_interrupted)
-        snapshot_add_failed_command(&run->snapshot, run->command.pid, status);
+        snapshot_add_failed_command(&run->snapshot, run->command.pid);
     if (!shim_is_off())
         add_own_finding(memory_kills_explain(command_arena, &run->memory_kills,
                                              &run->snapshot.processes, run->command.pid, status));
     run->snapshot.job_succeeded = !status;
+    run->snapshot.job_failed = status;
     snapshot_look_at_processes(&run->snapshot);
     struct summary summary = summary_of(command_arena, &run->snapshot, NULL);
     bool has_errors = summary.errors;
-    render_text(&summary, stderr, status != 0);
+    urgent_mark_printed(&summary);
+    if (equals(getenv("GITHUB_ACTIONS"), "true"))
+        render_for_github(&summary, stderr, status != 0);
+    else
+        render_text(&summary, stderr, status != 0);
     summary_free(&summary);
     say_what_was_unseen(run, gap, status, has_errors);
     if (status)

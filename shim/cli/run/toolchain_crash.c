@@ -55,8 +55,7 @@ void diagnose_crash(struct arena *arena, const struct crash *crash, struct findi
     finding->library = crash->tool;
     if (crash->watcher_died)
         finding_headline(
-            finding,
-            "%s was killed from outside by signal 9, as by a timeout or a job's memory limit",
+            finding, "%s was killed externally by signal 9, such as by a timeout or memory limit",
             name);
     else if (crash->signal == SIGKILL)
         finding_headline(
@@ -76,7 +75,7 @@ void diagnose_crash(struct arena *arena, const struct crash *crash, struct findi
         return;
     }
     if (crash->signal == SIGXCPU || crash->signal == SIGXFSZ) {
-        finding_fix(finding, "lift the limit that it reached");
+        finding_fix(finding, "raise the limit that it reached");
         finding_command(finding, "shell", "ulimit -%c unlimited",
                         crash->signal == SIGXCPU ? 't' : 'f');
         return;

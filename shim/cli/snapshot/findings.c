@@ -17,6 +17,10 @@ static const char *kept_command(const char *text) {
     return string_intern(command_without_secrets(&scratch, text));
 }
 
+const char *text_of_line(const struct value *line, const char *key) {
+    return kept(string_of(line, key));
+}
+
 const char *test_of_line(const struct value *line, const char *key) {
     return kept_command(string_of(line, key));
 }
@@ -39,13 +43,27 @@ const char *error_of_line(const struct value *line) {
     return string_intern(text);
 }
 
-static void add_row(struct logged_finding *finding, const char *label, const char *text) {
+static void add_row(struct logged_rows *rows, const char *label, const char *text) {
     char short_label[21];
     snprintf(short_label, sizeof short_label, "%s", label ? label : "");
-    finding->rows = grow(finding->rows, finding->row_count, sizeof *finding->rows);
-    finding->rows[finding->row_count++] =
+    rows->all = grow(rows->all, rows->count, sizeof *rows->all);
+    rows->all[rows->count++] =
         (struct logged_row){string_intern(short_label),
                             (equals(label, "command") ? kept_command : kept)(text ? text : "")};
+}
+
+struct logged_rows logged_rows_read(const struct value *pairs) {
+    struct logged_rows rows = {0};
+    EACH_ITEM(row, pairs) {
+        add_row(&rows, value_string(value_first(row)), value_string(value_next(value_first(row))));
+    }
+    return rows;
+}
+
+void logged_rows_free(struct logged_rows *rows) {
+    for (size_t i = 0; i < rows->count; i++)
+        string_release(rows->all[i].label), string_release(rows->all[i].text);
+    free(rows->all);
 }
 
 /* For a finding that carries neither its rows nor its text. */
@@ -54,12 +72,12 @@ static void add_rows_from_fields(struct logged_finding *finding, const struct va
     const char *label = "fix";
     if (finding->call) {
         snprintf(text, sizeof text, "%s returned %.0f", finding->call, number_of(line, "code", -1));
-        add_row(finding, "call", text);
+        add_row(&finding->rows, "call", text);
     }
     EACH_ITEM(fix, value_get(line, "fixes")) {
         const char *advice = value_string(fix) ? value_string(fix) : string_of(fix, "text");
         snprintf(text, sizeof text, "%s%s", *label ? "" : "or ", advice ? advice : "");
-        add_row(finding, label, text);
+        add_row(&finding->rows, label, text);
         label = "";
     }
 }
@@ -78,6 +96,26 @@ static const char *blocked_at(const struct value *place) {
     return string_intern(text);
 }
 
+static const struct value *first_frame_with(const struct value *frames, const char *key) {
+    EACH_ITEM(frame, frames) {
+        if (is_set(frame, key) || string_of(frame, key))
+            return frame;
+    }
+    return NULL;
+}
+
+/* A fault is about its launch, not about the call that returned it. */
+static const struct value *users_frame(const struct value *line) {
+    const struct value *launched = value_get(line, "launched");
+    const struct value *frames[] = {value_get(launched, "python"), value_get(launched, "at"),
+                                    first_frame_with(value_get(line, "python"), "own"),
+                                    first_frame_with(value_get(line, "stack"), "file")};
+    for (size_t i = 0; i < COUNT_OF(frames); i++)
+        if (string_of(frames[i], "file"))
+            return frames[i];
+    return NULL;
+}
+
 struct logged_finding *finding_read(const struct value *line) {
     const struct value *rows = value_get(line, "rows");
     const char *nccl = string_of(line, "nccl");
@@ -92,6 +130,7 @@ struct logged_finding *finding_read(const struct value *line) {
         .call = string_intern(string_of(line, "call")),
         .error = error_of_line(line),
         .test = test_of_line(line, "test"),
+        .test_key = test_key_of(line),
         .command = kept_command(dump ? dump : string_of(line, "command")),
         .text = rows ? NULL : kept(string_of(line, "text")),
         .guilty_test = test_of_line(line, "caused_by_test"),
@@ -100,6 +139,13 @@ struct logged_finding *finding_read(const struct value *line) {
         .blocked_at = blocked_at(value_get(line, "blocked")),
         .lost_communicator = string_intern(string_of(line, "communicator")),
         .reason = kept(value_string(value_first(value_get(line, "library_message")))),
+        .action = string_intern(string_of(line, "action")),
+        .idle = text_of_line(line, "idle"),
+        .collective_kernel = text_of_line(line, "collective_kernel"),
+        .file = text_of_line(users_frame(line), "file"),
+        .line = (int)count_of(users_frame(line), "line", INT_MAX),
+        .rows = logged_rows_read(rows),
+        .xid = (int)count_of(line, "xid", INT_MAX),
         .thread = (int)count_of(line, "thread", INT_MAX),
         .code = (int)count_of(line, "code", INT_MAX),
         .nccl = equals(nccl, "all")    ? NCCL_ALL
@@ -107,13 +153,9 @@ struct logged_finding *finding_read(const struct value *line) {
                                        : NCCL_NONE,
         .is_held = is_set(line, "held"),
         .is_warning = equals(string_of(line, "severity"), severity_id(SEVERITY_WARNING)),
-        .is_sticky = line_has_sticky_code(line),
+        .is_sticky = line_has_sticky_code(line) || string_of(line, "action"),
         .is_dump = dump,
         .is_tools = value_get(line, "tool")};
-    EACH_ITEM(row, rows) {
-        add_row(finding, value_string(value_first(row)),
-                value_string(value_next(value_first(row))));
-    }
     if (!rows && !(finding->text && *finding->text))
         add_rows_from_fields(finding, line);
     EACH_ITEM(id, value_get(line, "communicators")) {
@@ -125,20 +167,29 @@ struct logged_finding *finding_read(const struct value *line) {
 }
 
 static void finding_free(struct logged_finding *finding) {
-    const char *strings[] = {finding->diagnosis,   finding->cause,
-                             finding->headline,    finding->call,
-                             finding->error,       finding->test,
-                             finding->command,     finding->text,
-                             finding->guilty_test, finding->likely_guilty_test,
-                             finding->waits_for,   finding->blocked_at,
-                             finding->reason,      finding->lost_communicator};
+    const char *strings[] = {finding->diagnosis,
+                             finding->cause,
+                             finding->headline,
+                             finding->call,
+                             finding->error,
+                             finding->test,
+                             finding->command,
+                             finding->text,
+                             finding->guilty_test,
+                             finding->likely_guilty_test,
+                             finding->waits_for,
+                             finding->blocked_at,
+                             finding->reason,
+                             finding->lost_communicator,
+                             finding->action,
+                             finding->idle,
+                             finding->collective_kernel,
+                             finding->file};
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         string_release(strings[i]);
-    for (size_t i = 0; i < finding->row_count; i++)
-        string_release(finding->rows[i].label), string_release(finding->rows[i].text);
+    logged_rows_free(&finding->rows);
     for (size_t i = 0; i < finding->communicator_count; i++)
         string_release(finding->communicators[i]);
-    free(finding->rows);
     free(finding->communicators);
     free(finding);
 }

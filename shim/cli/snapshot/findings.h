@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/common/json.h"
+#include "cli/snapshot/test_results.h"
 
 enum nccl_part {
     NCCL_NONE,
@@ -14,20 +15,33 @@ struct logged_row {
     const char *label, *text;
 };
 
+struct logged_rows {
+    size_t count;
+    struct logged_row *all;
+};
+
+struct logged_rows logged_rows_read(const struct value *pairs);
+void logged_rows_free(struct logged_rows *rows);
+
 /* The strings are interned, and each may be NULL. */
 struct logged_finding {
     int holders;
     const char *diagnosis, *cause, *headline;
     const char *call, *error; /* "719 (unspecified launch failure)" */
     const char *test, *command;
+    test_key test_key;
     const char *text; /* version 0.1 logged this in place of rows */
     const char *guilty_test, *likely_guilty_test;
     const char *waits_for, *blocked_at;     /* of a hang; the second is " at train.py:88" */
-    const char *lost_communicator, *reason; /* of NCCL's error, with its own words */
-    size_t row_count, communicator_count;
-    struct logged_row *rows;
+    const char *lost_communicator, *reason; /* of NCCL's error, with its own message */
+    const char *action;                     /* for a scheduler */
+    const char *idle, *collective_kernel;   /* of a hang */
+    const char *file;                       /* of the user's line that the finding is about */
+    int line;
+    struct logged_rows rows;
+    size_t communicator_count;
     const char **communicators; /* that a hang's work may belong to */
-    int thread, code;
+    int thread, code, xid;
     enum nccl_part nccl;
     bool is_held, is_warning, is_sticky, is_dump, is_tools;
 };
@@ -39,6 +53,7 @@ struct logged_finding *finding_read(const struct value *line);
 void finding_hold(struct logged_finding **holder, struct logged_finding *finding);
 
 /* Each is interned, and NULL if the line has none. */
+const char *text_of_line(const struct value *line, const char *key);
 const char *test_of_line(const struct value *line, const char *key);
 const char *error_of_line(const struct value *line);
 

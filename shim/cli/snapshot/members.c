@@ -4,6 +4,7 @@
 
 #include "cli/common/commands.h"
 #include "cli/common/strings.h"
+#include "cli/snapshot/findings.h"
 
 #define LARGEST_COMMUNICATOR (1 << 20)
 
@@ -29,6 +30,22 @@ static struct logged_member *member_of(struct logged_communicator *communicator,
         *index = ++communicator->count;
     }
     return &communicator->members[*index - 1];
+}
+
+/* The ranks that have logged under the other id move here. */
+static void join_halves(struct logged_communicators *known,
+                        struct logged_communicator *communicator, const char *other_id) {
+    uint64_t *index = table_at(&known->by_id, (uintptr_t)other_id);
+    struct logged_communicator *other = *index ? &known->all[*index - 1] : communicator;
+    *index = (uint64_t)(communicator - known->all) + 1;
+    communicator->other_id = other_id;
+    if (other == communicator || other->size != communicator->size)
+        return;
+    for (size_t i = 0; i < other->count; i++)
+        *member_of(communicator, other->members[i].number) = other->members[i];
+    other->count = 0;
+    table_free(&other->by_number);
+    other->by_number = (struct table){0};
 }
 
 static const struct logged_call *call_at(const struct member_state *state, size_t count,
@@ -59,7 +76,8 @@ static void read_calls(const struct value *line, struct member_state *state) {
     for (size_t i = 0; i < count; i++, call = value_next(call)) {
         state->calls[i] = (struct logged_call){
             string_intern(string_of(call, "call")), string_intern(string_of(call, "with")),
-            string_intern(string_of(call, "where")), string_intern(string_of(call, "signature"))};
+            string_intern(string_of(call, "where")), string_intern(string_of(call, "signature")),
+            text_of_line(call, "branch")};
     }
     for (size_t i = 0; i < state->recent_count; i++, index = value_next(index))
         state->recent[i] = call_at(state, count, index);
@@ -78,6 +96,7 @@ static void free_state(struct member_state *state) {
          call++) {
         string_release(call->name), string_release(call->arguments);
         string_release(call->where), string_release(call->signature);
+        string_release(call->branch);
     }
     free(state->calls), free(state->recent), free(state->peers);
 }
@@ -88,6 +107,7 @@ static void keep_state(struct logged_member *member, struct member_state state) 
         free_state(member->states);
         memmove(member->states, member->states + 1, --member->state_count * sizeof state);
     }
+    member->states = must(realloc(member->states, (member->state_count + 1) * sizeof state));
     size_t at = member->state_count++;
     for (; at && member->states[at - 1].order > state.order; at--)
         member->states[at] = member->states[at - 1];
@@ -102,6 +122,10 @@ void members_add_line(struct logged_communicators *known, const struct value *li
     int number = (int)count_of(line, "member", INT_MAX);
     if (number >= communicator->size)
         return;
+    if (string_of(line, "same_as") && !communicator->other_id)
+        join_halves(known, communicator, text_of_line(line, "same_as"));
+    if (!communicator->uncounted)
+        communicator->uncounted = text_of_line(line, "uncounted");
     struct logged_member *member = member_of(communicator, number);
     struct member_state state = {.is_exact = equals(string_of(line, "state"), "quiet"),
                                  .from = number_of(line, "time_us", 0) -

@@ -4,12 +4,14 @@
 #include "cli/common/json.h"
 #include "cli/common/table.h"
 
-/* A straggler may wake up after the others have died, so a few earlier states are kept. */
-#define MOST_STATES 6
+/* A straggler may wake up after the others have died, and a job may run on for a minute after a
+ * timeout, so earlier states are kept. */
+#define MOST_STATES 32
 
 /* The strings are interned; all but `name` may be NULL. */
 struct logged_call {
     const char *name, *arguments, *where, *signature;
+    const char *branch; /* "train.py:41, under `if rank == 0`" */
 };
 
 struct logged_peer {
@@ -36,11 +38,13 @@ struct logged_member {
     int number;     /* in the communicator */
     int rank;       /* in the job; `number` if no launcher gave one */
     size_t state_count;
-    struct member_state states[MOST_STATES];
+    struct member_state *states;
 };
 
 struct logged_communicator {
     const char *id;
+    const char *other_id;  /* of one that has grown; may be NULL */
+    const char *uncounted; /* a function of NCCL that its ranks may use unseen; may be NULL */
     int size;
     size_t count;
     struct logged_member *members;

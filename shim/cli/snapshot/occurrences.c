@@ -23,13 +23,13 @@ static size_t cause_of(struct occurrences *known, const struct value *line) {
     return *index - 1;
 }
 
+/* Logs of version 0.2 have may_crash, on a mix of libraries that had not failed yet. */
 static enum treatment treatment_of(const struct value *line) {
-    return is_set(line, "may_crash")                        ? TREAT_AS_CRASH_SUSPECT
-           : is_set(line, "probe")                          ? TREAT_AS_PROBE
-           : is_set(line, "held")                           ? TREAT_AS_HELD
-           : equals(string_of(line, "severity"), "warning") ? TREAT_AS_WARNING
-           : is_set(line, "raised")                         ? TREAT_AS_RAISED
-                                                            : TREAT_AS_ERROR;
+    return is_set(line, "probe") && !is_set(line, "may_crash") ? TREAT_AS_PROBE
+           : is_set(line, "held")                              ? TREAT_AS_HELD
+           : equals(string_of(line, "severity"), "warning")    ? TREAT_AS_WARNING
+           : is_set(line, "raised")                            ? TREAT_AS_RAISED
+                                                               : TREAT_AS_ERROR;
 }
 
 static struct occurrence *found(const struct occurrences *known, const struct table *table,
@@ -57,6 +57,7 @@ static struct occurrence *open_occurrence(const struct reading *reading) {
         *occurrence = (struct occurrence){reading->cause,
                                           reading->process,
                                           string_intern(reading->test),
+                                          test_key_of(reading->line),
                                           number_of(reading->line, "time_us", 0),
                                           .treatment = treatment_of(reading->line),
                                           .key = reading->key,
@@ -67,6 +68,8 @@ static struct occurrence *open_occurrence(const struct reading *reading) {
     }
     occurrence->treatment = MIN(occurrence->treatment, treatment_of(reading->line));
     take_step(occurrence, STEP_FAILS, reading->line);
+    if (is_set(reading->line, "may_crash"))
+        take_step(occurrence, STEP_CONTINUES, reading->line);
     return occurrence;
 }
 
@@ -79,7 +82,9 @@ static void add_finding(const struct reading *reading) {
         finding_hold(&occurrence->finding, finding);
     if (!cause->first)
         finding_hold(&cause->first, finding);
-    cause->count += !finding->is_held && !is_set(reading->line, "renewed");
+    bool counts = !finding->is_held && !is_set(reading->line, "renewed");
+    cause->count += counts;
+    occurrence->count += counts;
     cause->is_certain |=
         verdict_of((struct failure_state){occurrence->treatment, FATE_RECOVERED,
                                           .process = ENDING_SUCCESS}) > VERDICT_HIDDEN;
@@ -92,7 +97,10 @@ static void add_count(const struct reading *reading, struct occurrence *occurren
         take_step(occurrence, STEP_RECOVERS, reading->line);
     if (is_set(reading->line, "held"))
         return;
-    cause->count += MAX(count_of(reading->line, "count", 1000000000000000000), 1U) - 1;
+    uint64_t repeats = MAX(count_of(reading->line, "count", 1000000000000000000), 1U) - 1;
+    cause->count += repeats;
+    if (occurrence)
+        occurrence->count += repeats;
     cause->is_unchecked |= is_set(reading->line, "unchecked");
 }
 
@@ -113,7 +121,7 @@ bool occurrences_add_line(struct occurrences *occurrences, struct test_results *
         hash_word(hash_word(hash_word(1, process), reading.cause), is_set(line, "held"));
     /* After a test's result, the same cause is a new occurrence. */
     reading.key = hash_word(hash_string(reading.key_in_process, reading.test),
-                            table_get(&results->latest, (uintptr_t)reading.test));
+                            table_get(&results->latest, test_key_of(line)));
     struct occurrence *occurrence = found(occurrences, &occurrences->index, reading.key);
     if (equals(type, "finding"))
         add_finding(&reading);
@@ -123,8 +131,13 @@ bool occurrences_add_line(struct occurrences *occurrences, struct test_results *
         take_step(occurrence, steps[fate_of_id(string_of(line, "fate"))], line);
     else
         add_count(&reading, occurrence);
+    occurrence = found(occurrences, &occurrences->index, reading.key);
+    if (occurrence && !equals(type, "count")) {
+        occurrence->is_checked = is_set(line, "checked");
+        occurrences->causes[reading.cause].is_certain &= !occurrence->is_checked;
+    }
     if (opens && reading.test)
-        table_add(&results->unanswered, (uintptr_t)reading.test);
+        table_add(&results->unanswered, test_key_of(line));
     string_release(reading.test);
     return true;
 }
@@ -140,8 +153,10 @@ static void move_index(struct table *table, uint64_t key, size_t from, size_t to
 }
 
 static bool is_worth_keeping(struct occurrences *occurrences, const struct occurrence *occurrence) {
-    struct failure_state state = {occurrence->treatment, occurrence->fate,
-                                  .process = ENDING_SUCCESS};
+    struct failure_state state = {
+        occurrence->treatment, occurrence->fate, .process = ENDING_SUCCESS,
+        .is_checked =
+            occurrence->is_checked && !occurrences->causes[occurrence->cause].is_unchecked};
     return verdict_of(state) > VERDICT_HIDDEN &&
            occurrences->causes[occurrence->cause].survivors++ <= MOST_COUNTED;
 }
@@ -157,6 +172,8 @@ bool occurrences_forget(struct occurrences *occurrences, size_t process) {
             move_index(&occurrences->index, each->key, i + 1, goes ? 0 : kept + 1);
             move_index(&occurrences->latest, each->key_in_process, i + 1, goes ? 0 : kept + 1);
         }
+        if (goes && each->is_checked)
+            occurrences->causes[each->cause].count -= each->count;
         if (goes)
             finding_hold(&each->finding, NULL);
         else

@@ -1,4 +1,4 @@
-/* Each cause, and what became of it in each process and test. */
+/* Each cause, and its outcome in each process and test. */
 #pragma once
 
 #include "cli/snapshot/findings.h"
@@ -17,10 +17,13 @@ struct logged_cause {
 struct occurrence {
     size_t cause, process; /* indexes */
     const char *test;      /* interned; may be NULL */
+    test_key test_key;
     double first_time, time;
     struct logged_finding *finding; /* the newest; may be NULL */
     enum treatment treatment;
     enum fate fate;
+    bool is_checked;
+    uint64_t count;               /* its share of the cause's */
     uint64_t key, key_in_process; /* in the tables below */
 };
 

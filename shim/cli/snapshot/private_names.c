@@ -101,7 +101,7 @@ static bool stands_as_user(const char *text, const char *name, const char *end) 
             (is_whole || name[-1] != '/'));
 }
 
-/* One with a digit or a dot is no ordinary word. */
+/* One with a digit or a dot is not an ordinary word. */
 static bool stands_as_host(const char *text, const char *name, const char *end) {
     const char *start = start_of_word(text, name);
     bool is_distinctive = strcspn(name, "0123456789.") < (size_t)(end - name);

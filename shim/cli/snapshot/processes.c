@@ -68,6 +68,12 @@ size_t processes_add_line(struct processes *processes, const struct value *line,
     processes_add_rank(processes, line, host);
     if (equals(string_of(line, "type"), "exception"))
         add_exception(process, line);
+    if (equals(string_of(line, "type"), "threads") || equals(string_of(line, "type"), "status"))
+        trail_add_line(&process->trail, line);
+    if (equals(string_of(line, "type"), "timeout") && process->timed_out_at <= 0) {
+        process->timeout = 1000 * (double)count_of(line, "milliseconds", INT64_MAX / 1000);
+        process->timed_out_at = time;
+    }
     if (equals(string_of(line, "type"), "exit")) {
         process->ending = number_of(line, "status", 0) != 0 ? ENDING_FAILURE : ENDING_SUCCESS;
         process->exit_time = time;
@@ -80,6 +86,7 @@ void processes_forget(struct processes *processes, size_t index) {
     struct process *process = &processes->all[index];
     if (table_get(&processes->by_identity, process->identity) == index + 1)
         table_remove(&processes->by_identity, process->identity);
+    trail_free(&process->trail);
     *process = (struct process){.rank = -1, .ending = ENDING_SUCCESS};
     processes->free = must(realloc(processes->free, (processes->free_count + 1) * sizeof(size_t)));
     processes->free[processes->free_count++] = index;

@@ -1,8 +1,9 @@
-/* The processes and ranks that logs tell of. */
+/* The processes and ranks that appear in logs. */
 #pragma once
 
 #include "cli/common/json.h"
 #include "cli/common/table.h"
+#include "cli/snapshot/whereabouts.h"
 #include "report/outcome.h"
 
 struct process {
@@ -15,6 +16,8 @@ struct process {
     /* Python's uncaught one: "KeyError at train.py:9", and its message. Interned, or NULL. */
     const char *exception, *message;
     double exception_time;
+    double timeout, timed_out_at; /* of a collective, by PyTorch's watchdog; 0 if there was none */
+    struct trail trail;
     uint64_t identity;
     bool has_waits_or_communicators, is_to_be_forgotten;
 };

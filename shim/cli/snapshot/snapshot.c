@@ -1,29 +1,21 @@
 #include "cli/snapshot/snapshot.h"
 
-#include <signal.h>
-#include <sys/wait.h>
 #include <time.h>
 
 #include "cli/common/commands.h"
-#include "cli/common/strings.h"
 #include "report/render_json.h"
 #include "system/os/process.h"
 
-/* `run` is told every test's result, and keeps only those that decide something. */
-static void add_result(struct snapshot *snapshot, const struct value *line) {
-    const char *test = test_of_line(line, "of_test");
-    if (test &&
-        (!snapshot->is_from_run || table_get(&snapshot->results.unanswered, (uintptr_t)test)))
-        test_results_add(&snapshot->results, test, number_of(line, "time_us", 0),
-                         is_set(line, "passed"));
-    else
-        string_release(test);
+static void add_hang(struct snapshot *snapshot, const struct value *line, size_t process) {
+    test_key test = waits_add_finding(&snapshot->waits, line, process)->test_key;
+    if (test)
+        table_add(&snapshot->results.unanswered, test);
 }
 
-static void add_hang(struct snapshot *snapshot, const struct value *line, size_t process) {
-    const char *test = waits_add_finding(&snapshot->waits, line, process)->test;
-    if (test)
-        table_add(&snapshot->results.unanswered, (uintptr_t)string_intern(test));
+/* processes_add_line reads these. */
+static bool is_about_process(const char *type) {
+    return equals(type, "exit") || equals(type, "rank") || equals(type, "exception") ||
+           equals(type, "threads") || equals(type, "timeout") || equals(type, "status");
 }
 
 /* False if the line is of a later version's type. */
@@ -35,14 +27,14 @@ static bool add_by_type(struct snapshot *snapshot, const struct value *line, siz
     if (equals(type, "wait"))
         waits_add_line(&snapshot->waits, line, process, snapshot->is_from_run);
     else if (equals(type, "result"))
-        add_result(snapshot, line);
+        test_results_add_line(&snapshot->results, line, snapshot->is_from_run);
     else if (equals(type, "communicator"))
         members_add_line(&snapshot->communicators, line, process,
                          snapshot->processes.all[process].rank);
     else if (equals(type, "finding") &&
              equals(string_of(line, "diagnosis"), diagnosis_id(DIAGNOSIS_HANG)))
         add_hang(snapshot, line, process);
-    else if (!equals(type, "exit") && !equals(type, "rank") && !equals(type, "exception"))
+    else if (!is_about_process(type))
         return occurrences_add_line(&snapshot->occurrences, &snapshot->results, line, process);
     return true;
 }
@@ -63,7 +55,7 @@ static void forget_in_time(struct snapshot *snapshot, size_t process) {
 static bool is_of_a_log(const struct value *line) {
     const char *type = string_of(line, "type");
     return type && number_of(line, "schema", 0) >= 1 && !equals(type, "doctor") &&
-           !equals(type, "inspection") && !equals(type, "summary");
+           !equals(type, "inspection") && !equals(type, "summary") && !equals(type, "job-status");
 }
 
 static bool tells_of_death(const struct value *line) {
@@ -109,16 +101,8 @@ bool snapshot_add_text(struct snapshot *snapshot, const char *text, size_t lengt
                                  snapshot_add_line(snapshot, line));
 }
 
-/* A shell whose last command died of a signal exits with 128 plus the signal's number. */
-static bool is_crash(int status) {
-    int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - 128;
-    return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
-           signal == SIGABRT;
-}
-
-void snapshot_add_failed_command(struct snapshot *snapshot, int pid, int status) {
+void snapshot_add_failed_command(struct snapshot *snapshot, int pid) {
     char host[HOST_NAME_SIZE];
-    snapshot->job_crashed = is_crash(status);
     process_host(host);
     processes_note_failure(&snapshot->processes, host, pid);
 }

@@ -1,4 +1,4 @@
-/* All that logs say of a job, as data. Nothing is judged here: see summary/summary.h. */
+/* Everything that the logs record about a job. Nothing is judged here: see summary/summary.h. */
 #pragma once
 
 #include "cli/snapshot/members.h"
@@ -19,8 +19,7 @@ struct snapshot {
     struct logged_communicators communicators;
     struct private_names private_names;
 
-    /* Only `run` knows these. */
-    bool job_succeeded, job_crashed;
+    bool job_succeeded, job_failed; /* only `run` knows these */
 
     size_t succeeded[256], succeeded_count; /* the last processes to do so, as indexes from 1 */
     struct table lines;
@@ -31,8 +30,8 @@ struct snapshot {
 bool snapshot_add_text(struct snapshot *snapshot, const char *text, size_t length);
 bool snapshot_add_line(struct snapshot *snapshot, const struct value *line);
 
-/* The command that `run` started on this host has failed, with this status from waitpid. */
-void snapshot_add_failed_command(struct snapshot *snapshot, int pid, int status);
+/* The command that `run` started on this host has failed. */
+void snapshot_add_failed_command(struct snapshot *snapshot, int pid);
 
 /* Before a summary: finds out which of the blocked processes still live. */
 void snapshot_look_at_processes(struct snapshot *snapshot);

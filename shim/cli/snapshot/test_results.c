@@ -1,18 +1,50 @@
 #include "cli/snapshot/test_results.h"
 
-void test_results_add(struct test_results *results, const char *test, double time,
-                      bool has_passed) {
-    uint64_t *latest = table_at(&results->latest, (uintptr_t)test);
-    results->all = grow(results->all, results->count, sizeof *results->all);
-    results->all[results->count] = (struct test_result){time, has_passed, *latest};
-    *latest = ++results->count;
-    table_remove(&results->unanswered, (uintptr_t)test);
+static struct result_keys keys_of(const struct value *line, const char *name) {
+    double process[] = {number_of(line, "pid", 0), number_of(line, "since_us", 0)};
+    if (!name)
+        return (struct result_keys){0};
+    test_key by_name = hash_string(1, name);
+    return (struct result_keys){
+        hash_bytes(hash_string(by_name, string_of(line, "host")), process, sizeof process),
+        by_name};
 }
 
-enum ending test_ending(const struct test_results *results, const char *test, double time) {
+test_key test_key_of(const struct value *line) {
+    struct result_keys keys = keys_of(line, string_of(line, "test"));
+    return is_set(line, "runs_test") ? keys.own : keys.by_name;
+}
+
+struct result_keys result_keys_of(const struct value *line) {
+    return keys_of(line, string_of(line, "of_test"));
+}
+
+static void add(struct test_results *results, test_key test, const struct value *line) {
+    uint64_t *latest = table_at(&results->latest, test);
+    results->all = grow(results->all, results->count, sizeof *results->all);
+    results->all[results->count] =
+        (struct test_result){number_of(line, "time_us", 0), is_set(line, "passed"), *latest};
+    *latest = ++results->count;
+    table_remove(&results->unanswered, test);
+}
+
+bool test_result_is_awaited(const struct test_results *results, struct result_keys keys) {
+    return table_get(&results->unanswered, keys.own) ||
+           table_get(&results->unanswered, keys.by_name);
+}
+
+void test_results_add_line(struct test_results *results, const struct value *line,
+                           bool only_awaited) {
+    struct result_keys keys = result_keys_of(line);
+    if (!keys.by_name || (only_awaited && !test_result_is_awaited(results, keys)))
+        return;
+    add(results, keys.own, line);
+    add(results, keys.by_name, line);
+}
+
+enum ending test_ending(const struct test_results *results, test_key test, double time) {
     const struct test_result *first = NULL;
-    for (size_t at = table_get(&results->latest, (uintptr_t)test); at;
-         at = results->all[at - 1].previous) {
+    for (size_t at = table_get(&results->latest, test); at; at = results->all[at - 1].previous) {
         const struct test_result *result = &results->all[at - 1];
         if (result->time >= time && (!first || result->time < first->time))
             first = result;
@@ -23,8 +55,8 @@ enum ending test_ending(const struct test_results *results, const char *test, do
                                : ENDING_FAILURE;
 }
 
-double test_previous_result(const struct test_results *results, const char *test) {
-    size_t latest = table_get(&results->latest, (uintptr_t)test);
+double test_previous_result(const struct test_results *results, test_key test) {
+    size_t latest = table_get(&results->latest, test);
     size_t previous = latest ? results->all[latest - 1].previous : 0;
     return previous ? results->all[previous - 1].time : 0;
 }

@@ -1,25 +1,44 @@
-/* What the plug-in for pytest has said of each test. A test has a result for each of its subtests,
- * and for each time that it ran. Test names are interned. */
+/* Which tests have passed. A test has a result for each of its subtests, and for each time that it
+ * ran.
+ *
+ * Several processes may run tests of one name, as the ranks of a job do. So a process that runs a
+ * test knows it by a key of its own. Any other, such as that one's child, has only the name. */
 #pragma once
 
+#include "cli/common/json.h"
 #include "cli/common/table.h"
 #include "report/outcome.h"
+
+typedef uint64_t test_key; /* 0 for none */
+
+/* Of the test in which the line was logged. */
+test_key test_key_of(const struct value *line);
+
+/* The two keys that a line of type "result" answers. */
+struct result_keys {
+    test_key own, by_name;
+};
+struct result_keys result_keys_of(const struct value *line);
 
 struct test_results {
     size_t count;
     struct test_result {
         double time;
         bool has_passed;
-        size_t previous; /* of the same test, from 1 */
+        size_t previous; /* of the same key, from 1 */
     } * all;
-    struct table latest;     /* by test: an index from 1 */
-    struct table unanswered; /* tests that have had a finding since their last result */
+    struct table latest;     /* by key: an index from 1 */
+    struct table unanswered; /* keys that have had a finding since their last result */
 };
 
-void test_results_add(struct test_results *results, const char *test, double time, bool has_passed);
+bool test_result_is_awaited(const struct test_results *results, struct result_keys keys);
 
-/* By the first result after `time`. `test` is NULL for what happened outside tests. */
-enum ending test_ending(const struct test_results *results, const char *test, double time);
+/* `run` is told every test's result, and with `only_awaited` keeps those that decide something. */
+void test_results_add_line(struct test_results *results, const struct value *line,
+                           bool only_awaited);
+
+/* By the first result after `time`. */
+enum ending test_ending(const struct test_results *results, test_key test, double time);
 
 /* When the test's last result but one came; 0 if it has no two. */
-double test_previous_result(const struct test_results *results, const char *test);
+double test_previous_result(const struct test_results *results, test_key test);

@@ -77,12 +77,36 @@ static void note_end(struct waits *waits, struct logged_wait *wait, const struct
     *last = (size_t)(wait - waits->all) + 1;
 }
 
+/* Rotated files may be read newest first, and then the older lines must not undo the newer. */
+static bool is_outdated(struct waits *waits, const struct value *line, uint64_t thread,
+                        bool is_orphan) {
+    uint64_t time = count_of(line, "time_us", INT64_MAX);
+    if (time < table_get(&waits->latest, thread))
+        return true;
+    uint64_t *known = table_at(is_orphan ? &waits->orphans : &waits->latest, thread);
+    *known = MAX(*known, time);
+    return false;
+}
+
+size_t waits_count_orphans(const struct waits *waits) {
+    size_t count = 0;
+    for (size_t i = 0; i < waits->orphans.capacity; i++) {
+        uint64_t thread = waits->orphans.slots[i].key - 1;
+        count += waits->orphans.slots[i].key && !table_get(&waits->open, thread) &&
+                 table_get(&waits->orphans, thread) > table_get(&waits->latest, thread);
+    }
+    return count;
+}
+
 void waits_add_line(struct waits *waits, const struct value *line, size_t process,
                     bool forgets_findings) {
     uint64_t thread = thread_of(line, process);
     struct logged_finding *finding = (struct logged_finding *)table_get(&waits->findings, thread);
     uint64_t open = table_get(&waits->open, thread);
-    if (equals(string_of(line, "state"), "blocked") && finding) {
+    bool is_blocked = equals(string_of(line, "state"), "blocked");
+    if (!forgets_findings && is_outdated(waits, line, thread, is_blocked && !finding))
+        return;
+    if (is_blocked && finding) {
         if (!open)
             *table_at(&waits->open, thread) = open = new_place(waits) + 1;
         waits->all[open - 1].process = process;
@@ -97,7 +121,7 @@ void waits_add_line(struct waits *waits, const struct value *line, size_t proces
     }
 }
 
-/* A process on another host, or in another container, shows that it lives only by its notes. */
+/* A process on another host, or in another container, shows that it is alive only by its notes. */
 void wait_look_at_process(struct logged_wait *wait, int pid, const char *own_pid_space,
                           double now) {
     SCRATCH_ARENA(scratch);

@@ -1,5 +1,5 @@
-/* The blocked calls that logs tell of. Each has a finding, which is held until it is known what
- * became of the call. */
+/* The blocked calls that appear in logs. Each has a finding, which is held until it is known how
+ * the call ended. */
 #pragma once
 
 #include "cli/common/table.h"
@@ -10,6 +10,7 @@ enum wait_state {
     WAIT_RETURNED,  /* but GPUSHIM_HANG had reported it */
     WAIT_GIVEN_UP,  /* by a jump, or by aborting a communicator */
     WAIT_FAILED,
+    WAIT_TIMED_OUT,    /* no call need have been blocked: see ranks/timeouts.h */
     WAIT_DISCONNECTED, /* no call was blocked: see ranks/disconnections.h */
     /* The log has no end to it. */
     WAIT_LOG_ENDS,
@@ -41,6 +42,8 @@ struct waits {
     size_t *free_places;
     struct table findings;    /* by thread: its last, since a file has only those that differ */
     struct table open, ended; /* by thread, and by process and cause: indexes from 1 */
+    /* By thread, for files only: the time of its latest line, and of one that had no finding. */
+    struct table latest, orphans;
 };
 
 /* Gives the finding, which lasts until the thread's next. */
@@ -50,7 +53,11 @@ const struct logged_finding *waits_add_finding(struct waits *waits, const struct
 void waits_add_line(struct waits *waits, const struct value *line, size_t process,
                     bool forgets_findings);
 
-/* Finds out whether the wait's process still lives. */
+/* How many calls were still blocked, but have their findings in a part of the log that is missing.
+ */
+size_t waits_count_orphans(const struct waits *waits);
+
+/* Finds out whether the wait's process is still alive. */
 void wait_look_at_process(struct logged_wait *wait, int pid, const char *own_pid_space, double now);
 
 /* Whether the work that it waits for can include a call on this communicator, whose id is interned.

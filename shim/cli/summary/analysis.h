@@ -7,7 +7,7 @@
 struct analysis {
     struct arena *arena;
     const struct snapshot *snapshot;
-    const char *only_test; /* with what it has met since its previous result; NULL for the job */
+    const struct result_keys *only_test; /* as for summary_of */
 
     size_t count;
     struct entry *entries; /* the first are those of the snapshot's causes, in their order */

@@ -130,7 +130,7 @@ void add_where_it_happened(struct page *page, const struct entry *entry,
                         finding->guilty_test));
     else if (finding->likely_guilty_test)
         page_add(page, "blame",
-                 format(page->arena, "likely, %s caused it; gpushim run --exact would settle that",
+                 format(page->arena, "likely, %s caused it; gpushim run --exact would confirm that",
                         finding->likely_guilty_test));
     else if (entry->test && entry->tests.seen.count > 1)
         page_add(page, "first", entry->test);

@@ -18,6 +18,7 @@ struct entry {
     enum verdict verdict;
     bool is_across_ranks; /* made by comparing ranks, so no process reported it */
     bool is_unchecked;
+    bool was_printed; /* in full, by `run`, so the summary only adds what happened since */
     uint64_t count;
 
     /* Of the earliest occurrence with that verdict. */
@@ -44,5 +45,5 @@ struct judged {
 void entry_add(struct entry *entry, struct judged judged);
 void entry_free(struct entry *entry);
 
-/* "2026-12-27 13:44:49 UTC", or NULL if that is no time. */
+/* "2026-12-27 13:44:49 UTC", or NULL if that is not a valid time. */
 const char *date_text(struct arena *arena, double microseconds);

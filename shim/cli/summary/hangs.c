@@ -2,9 +2,11 @@
 
 #include "cli/common/commands.h"
 #include "cli/ranks/choice.h"
+#include "cli/ranks/own_collectives.h"
 #include "cli/ranks/rank_list.h"
 #include "cli/ranks/stall_rows.h"
 #include "cli/ranks/stalls.h"
+#include "cli/ranks/timeouts.h"
 #include "cli/summary/wait_rows.h"
 
 enum {
@@ -12,15 +14,17 @@ enum {
 };
 
 /* A program may leave a thread waiting as it ends, or a server behind. But a main thread that never
- * returned was cut off, whatever status a signal's handler gave. */
+ * returned was cut off, whatever status a signal's handler gave; and so was any, if the job failed.
+ */
 static bool did_no_harm(const struct snapshot *snapshot, const struct logged_wait *wait) {
-    bool was_cut_off = wait->is_main_thread && wait->state == WAIT_DIED && !snapshot->job_succeeded;
+    bool was_cut_off = wait->state == WAIT_DIED &&
+                       (wait->is_main_thread ? !snapshot->job_succeeded : snapshot->job_failed);
     return !wait->was_reported && wait->state != WAIT_FAILED && !was_cut_off &&
            (snapshot->processes.all[wait->process].ending == ENDING_SUCCESS ||
             (snapshot->job_succeeded && wait->state != WAIT_DIED));
 }
 
-/* A wait that a kernel's fault ended, or that was still going on at the fault, is no hang. */
+/* A wait that a kernel's fault ended, or that was still going on at the fault, is not a hang. */
 static bool fold_into_fault(struct analysis *analysis, const struct logged_wait *wait) {
     size_t fault = table_get(&analysis->faults, wait->process);
     double time = fault ? analysis->snapshot->occurrences.all[fault - 1].time : 0;
@@ -52,6 +56,7 @@ static struct entry *add_entry(struct analysis *analysis, uint64_t key,
                                const struct logged_wait *wait, struct logged_finding *finding) {
     struct occurrence occurrence = {.process = wait->process,
                                     .test = wait->finding->test,
+                                    .test_key = wait->finding->test_key,
                                     .time = wait->state == WAIT_FAILED ? wait->until : wait->since,
                                     .finding = finding,
                                     .treatment = TREAT_AS_ERROR,
@@ -158,11 +163,44 @@ static void add_disconnections(struct analysis *analysis) {
     }
 }
 
+static void add_own_collective(struct analysis *analysis) {
+    struct waits *waits = &analysis->waits;
+    struct logged_wait *chosen = NULL;
+    for (size_t i = 0; i < waits->count; i++)
+        if (!waits->all[i].is_explained && waits->all[i].finding->collective_kernel &&
+            (!chosen || waits->all[i].until > chosen->until))
+            chosen = &waits->all[i];
+    struct finding finding = finding_new(analysis->arena, DIAGNOSIS_HANG);
+    if (chosen && describe_own_collective(&finding, analysis->snapshot, waits, chosen))
+        add_stall(analysis, &(struct stall){.wait = chosen}, &finding);
+}
+
+/* The finding about the ranks already says where an idle one is. */
+static void fold_idle_ranks(struct analysis *analysis) {
+    struct waits *waits = &analysis->waits;
+    double since = 0;
+    for (size_t i = 0; i < waits->count; i++)
+        if (waits->all[i].is_explained && (since <= 0 || waits->all[i].since < since))
+            since = waits->all[i].since;
+    for (size_t i = 0; i < analysis->count; i++)
+        if (analysis->entries[i].is_across_ranks &&
+            (since <= 0 || analysis->entries[i].time < since))
+            since = analysis->entries[i].time;
+    for (size_t i = 0; since > 0 && i < waits->count; i++) {
+        struct logged_wait *wait = &waits->all[i];
+        const struct process *process = &analysis->snapshot->processes.all[wait->process];
+        wait->is_explained |= wait->finding->idle && wait->until >= since && process->trail.count;
+    }
+}
+
 void hangs_analyse(struct analysis *analysis) {
     copy_waits_that_matter(analysis);
+    timeouts_add_waits(analysis->arena, analysis->snapshot, &analysis->waits);
     fold_disconnections_into_deaths(analysis);
     add_stalls(analysis);
     add_disconnections(analysis);
+    add_own_collective(analysis);
+    fold_idle_ranks(analysis);
     for (size_t i = 0; i < analysis->waits.count; i++) {
         const struct logged_wait *wait = &analysis->waits.all[i];
         /* A wait that was only slow must not stand in for one of the same kind that never ended. */

@@ -9,8 +9,8 @@ static struct page page_of_entry(struct arena *arena, const struct entry *entry)
     const struct row *consequence = entry->consequences.first;
     struct page page = {arena, severity_id(finding->is_warning ? SEVERITY_WARNING : SEVERITY_ERROR),
                         finding->diagnosis, .headline = finding->headline};
-    for (size_t i = 0; i <= finding->row_count; i++) {
-        const struct logged_row *row = i < finding->row_count ? &finding->rows[i] : NULL;
+    for (size_t i = 0; i <= finding->rows.count; i++) {
+        const struct logged_row *row = i < finding->rows.count ? &finding->rows.all[i] : NULL;
         if (!row || equals(row->label, "fix") || equals(row->label, "more"))
             for (; consequence; consequence = consequence->next)
                 page_add(&page, consequence->label, consequence->text);
@@ -48,8 +48,15 @@ static const char *entry_text(struct arena *arena, const struct summary *summary
         return format(arena, "gpushim: may be unrelated: [%s] %s\n",
                       printable(arena, entry->finding->diagnosis),
                       printable(arena, entry->finding->headline));
-    struct page page = page_of_entry(arena, entry);
-    const char *start = old_text(&page, entry->finding->text);
+    struct page page =
+        entry->was_printed ? (struct page){.arena = arena} : page_of_entry(arena, entry);
+    const char *start = entry->was_printed ? format(arena, "gpushim: reported above: [%s] %s\n",
+                                                    printable(arena, entry->finding->diagnosis),
+                                                    printable(arena, entry->finding->headline))
+                                           : old_text(&page, entry->finding->text);
+    for (const struct row *row = entry->consequences.first; row && entry->was_printed;
+         row = row->next)
+        page_add(&page, row->label, row->text);
     add_where_it_happened(&page, entry, &summary->snapshot->processes, all);
     return format(arena, "%s%s", start, page_text(&page, "  ", coloured).data);
 }
@@ -112,6 +119,12 @@ void render_summary_json(const struct summary *summary, FILE *stream) {
         value_set_text(cause, "diagnosis", entry->finding->diagnosis);
         value_set_text(cause, "verdict", verdicts[entry->verdict]);
         value_set_text(cause, "summary", entry->finding->headline);
+        if (entry->finding->xid)
+            value_set_int(cause, "xid", entry->finding->xid);
+        if (entry->finding->action) {
+            value_set_text(cause, "action", entry->finding->action);
+            value_set_text(cause, "host", entry->process->host);
+        }
         value_set_text(cause, "text", entry_text(&scratch, summary, &all, entry, false));
         fprintf(stream, "%s%s", i ? "," : "", json_of(&scratch, cause));
     }

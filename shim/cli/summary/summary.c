@@ -7,6 +7,7 @@ static struct judged judge(const struct analysis *analysis, struct occurrence oc
     const struct logged_cause *cause = &analysis->snapshot->occurrences.causes[occurrence.cause];
     if (cause->is_unchecked && occurrence.treatment == TREAT_AS_RAISED)
         occurrence.treatment = TREAT_AS_ERROR;
+    occurrence.is_checked &= !cause->is_unchecked || occurrence.test;
     occurrence.finding = occurrence.finding ? occurrence.finding : cause->first;
     return analysis_judge(analysis, &occurrence);
 }
@@ -33,10 +34,15 @@ static void add_occurrences(struct analysis *analysis) {
     for (size_t i = 0; i < analysis->disconnections.count; i++)
         if (analysis->disconnections.all[i].is_explained)
             table_add(&explained, analysis->disconnections.all[i].occurrence);
-    for (size_t i = 0; i < occurrences->count; i++)
+    for (size_t i = 0; i < occurrences->count; i++) {
+        const struct occurrence *each = &occurrences->all[i];
+        struct entry *entry = &analysis->entries[each->cause];
+        struct judged judged = judge(analysis, *each);
+        if (judged.verdict == VERDICT_HIDDEN && each->is_checked && each->count < entry->count)
+            entry->count -= each->count;
         if (!table_get(&explained, i))
-            entry_add(&analysis->entries[occurrences->all[i].cause],
-                      judge(analysis, occurrences->all[i]));
+            entry_add(entry, judged);
+    }
     table_free(&explained);
 }
 
@@ -44,7 +50,12 @@ static void add_occurrences(struct analysis *analysis) {
 static int in_order_to_show(const void *left, const void *right) {
     const struct entry *a = left;
     const struct entry *b = right;
-    if (a->verdict != b->verdict)
+    /* A GPU that has failed makes the others fail too, and perhaps log it sooner. */
+    bool is_hardware[] = {a->verdict >= VERDICT_SHOWN && a->finding->action,
+                          b->verdict >= VERDICT_SHOWN && b->finding->action};
+    if (is_hardware[0] != is_hardware[1])
+        return is_hardware[1] - is_hardware[0];
+    if (a->verdict != b->verdict && !is_hardware[0])
         return (int)b->verdict - (int)a->verdict;
     if (a->is_across_ranks || b->is_across_ranks)
         return a->is_across_ranks - b->is_across_ranks;
@@ -53,7 +64,7 @@ static int in_order_to_show(const void *left, const void *right) {
 }
 
 struct summary summary_of(struct arena *arena, const struct snapshot *snapshot,
-                          const char *only_test) {
+                          const struct result_keys *only_test) {
     struct analysis analysis = {arena, snapshot, only_test,
                                 .disconnections = disconnections_find(snapshot)};
     for (; analysis.count < snapshot->occurrences.cause_count; analysis.count++) {

@@ -12,7 +12,7 @@ struct summary {
 };
 
 /* It lasts as long as `arena`, and until the snapshot's next line. `only_test` is NULL for the
- * whole job, or else an interned name: what that test has met since its previous result. */
+ * whole job, or else it has only what that test has met since its previous result. */
 struct summary summary_of(struct arena *arena, const struct snapshot *snapshot,
-                          const char *only_test);
+                          const struct result_keys *only_test);
 void summary_free(struct summary *summary);

@@ -1,15 +1,21 @@
 #include "cli/summary/wait_rows.h"
 
 #include "cli/common/commands.h"
-#include "cli/ranks/stall_rows.h"
+#include "cli/ranks/accounts.h"
 #include "fixes/hang.h"
 
 static const char *outcome_text(struct arena *arena, const struct logged_wait *wait) {
+    if (wait->finding->idle)
+        return wait->state == WAIT_RETURNED ? "it then continued"
+               : wait->state == WAIT_DIED   ? "the process ended there"
+                                            : "it was still there when last seen";
     switch (wait->state) {
+    case WAIT_TIMED_OUT:
+        return "PyTorch then ended the process";
     case WAIT_FAILED:
         return format(arena, "it then returned %s", wait->error);
     case WAIT_GIVEN_UP:
-        return "the program then broke the wait off";
+        return "the program then gave up waiting";
     case WAIT_RETURNED:
         return "it then succeeded: it was slow, not stuck";
     case WAIT_LOG_ENDS:
@@ -23,6 +29,11 @@ static const char *outcome_text(struct arena *arena, const struct logged_wait *w
 
 static const char *headline_of(struct arena *arena, const struct logged_wait *wait) {
     const struct logged_finding *logged = wait->finding;
+    if (logged->idle)
+        return format(
+            arena, "no GPU work for %s: the process was %s",
+            format_duration(arena, (uint64_t)MIN(MAX((wait->until - wait->since) / 1000, 0), 1e15)),
+            logged->idle);
     if (!logged->call || !logged->waits_for)
         return logged->headline;
     const char *waited = wait_text(arena, wait, 1);
@@ -35,7 +46,7 @@ static const char *headline_of(struct arena *arena, const struct logged_wait *wa
 static struct logged_row row_once_over(struct arena *arena, const struct logged_finding *logged,
                                        struct logged_row row) {
     const char *command = strstr(row.text, ATTACH_COMMAND_START);
-    if (equals(row.label, "call") && logged->call)
+    if (equals(row.label, "call") && logged->call && !contains(row.text, " is polled "))
         row.text = blocked_call_text(arena, logged->call, logged->thread, false);
     else if (command)
         row.text =
@@ -48,15 +59,16 @@ struct logged_finding *finding_of_wait(struct arena *arena, const struct logged_
     bool may_be_blocked = wait->state == WAIT_LIVING || wait->state == WAIT_LOG_ENDS;
     struct logged_finding *finding = must(arena_array(arena, 1, sizeof *finding));
     size_t fix = 0;
-    while (fix < logged->row_count && !equals(logged->rows[fix].label, "fix"))
+    while (fix < logged->rows.count && !equals(logged->rows.all[fix].label, "fix"))
         fix++;
     *finding = *logged;
     finding->headline = headline_of(arena, wait);
-    finding->rows = must(arena_array(arena, ++finding->row_count, sizeof *finding->rows));
-    for (size_t i = 0; i < logged->row_count; i++)
-        finding->rows[i + (i >= fix)] =
-            may_be_blocked ? logged->rows[i] : row_once_over(arena, logged, logged->rows[i]);
-    finding->rows[fix] = (struct logged_row){"outcome", outcome_text(arena, wait)};
+    finding->rows.all = must(arena_array(arena, ++finding->rows.count, sizeof *finding->rows.all));
+    for (size_t i = 0; i < logged->rows.count; i++)
+        finding->rows.all[i + (i >= fix)] = may_be_blocked
+                                                ? logged->rows.all[i]
+                                                : row_once_over(arena, logged, logged->rows.all[i]);
+    finding->rows.all[fix] = (struct logged_row){"outcome", outcome_text(arena, wait)};
     return finding;
 }
 
@@ -65,9 +77,9 @@ struct logged_finding *finding_of_ranks(const struct finding *finding) {
     struct logged_finding *made = must(arena_array(finding->arena, 1, sizeof *made));
     *made = (struct logged_finding){.diagnosis = page.diagnosis, .headline = page.headline};
     for (const struct row *row = page.rows.first; row; row = row->next)
-        made->row_count++;
-    made->rows = must(arena_array(finding->arena, made->row_count, sizeof *made->rows));
-    struct logged_row *next = made->rows;
+        made->rows.count++;
+    made->rows.all = must(arena_array(finding->arena, made->rows.count, sizeof *made->rows.all));
+    struct logged_row *next = made->rows.all;
     for (const struct row *row = page.rows.first; row; row = row->next)
         *next++ = (struct logged_row){row->label, row->text};
     return made;

@@ -4,7 +4,7 @@
 #include "cli/snapshot/waits.h"
 #include "report/finding.h"
 
-/* A blocked call's finding, now that it is known what became of the call. */
+/* A blocked call's finding, now that it is known how the call ended. */
 struct logged_finding *finding_of_wait(struct arena *arena, const struct logged_wait *wait);
 
 struct logged_finding *finding_of_ranks(const struct finding *finding);

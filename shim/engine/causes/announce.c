@@ -46,32 +46,43 @@ static bool claim(struct cause *cause) {
 
 static void fail(struct cause *cause, struct report *report, struct sighting sighting) {
     cause->count++;
+    cause->was_missed &= cause->test == tests_current_part();
+    cause->is_checked = cause->starts_checked;
+    cause->is_unchecked |= cause->starts_unchecked;
     fates_fail(cause, report, sighting.is_followed ? event_outer(sighting.event) : NULL,
                event_inner(sighting.event));
 }
 
 static struct cause *entry_for(const struct finding *finding, struct ruling ruling) {
     struct cause *cause = cause_find(finding->cause, treatment_holds(ruling.treatment));
-    if (!cause && cause_to_evict())
+    if (!cause && cause_to_evict()) {
+        cause_log_unchecked(cause_to_evict());
         cause_log_count(cause_to_evict());
+    }
     cause = cause ? cause : cause_add(finding, ruling);
     /* One failure that nobody catches, or that is more than a probe, counts for them all. */
     if (ruling.treatment < cause->ruling.treatment)
         cause->ruling = ruling;
+    cause->starts_checked =
+        finding->is_checked && (cause->starts_checked || cause->test != tests_current_part());
+    cause->starts_unchecked = finding->result_is_discarded;
+    cause->may_be_handled = finding->may_be_handled;
     return cause;
 }
 
-/* The first report of a cause stands for its repeats, unless the program has moved on between
+/* The first report of a cause stands for its repeats, unless the program has continued between
  * them: then the newest may be the one that ends it, at another line or with other figures. */
 static bool deserves_own_report(const struct cause *cause, struct own_failure last) {
     enum treatment treatment = cause->ruling.treatment;
     bool is_generous =
         treatment == TREAT_AS_RAISED || cause->ruling.recovery == RECOVERY_ALLOCATION;
-    /* Threads that meet one plain error together share its report. */
+    /* Threads that hit the same error together share its report. */
     bool shares = treatment == TREAT_AS_ERROR && !is_generous && !last.report;
     bool has_moved_on =
         (shares ? cause->fate : last.fate) != FATE_OPEN || treatment == TREAT_AS_RAISED;
     return !cause->report ||
+           (cause->test != tests_current_part() && !cause->is_sticky &&
+            treatment == TREAT_AS_ERROR) ||
            (has_moved_on && treatment <= TREAT_AS_HELD && !cause->is_sticky &&
             cause->ruling.recovery != RECOVERY_NOT_NEEDED &&
             (cause_can_afford(cause, cause->renewals, is_generous) ||
@@ -100,6 +111,10 @@ struct announced announce(struct arena *output, const struct finding *finding, s
     /* A loop that fails and recovers is not printed each time. If its last round ends the process,
      * that round is. */
     bool prints = is_first || (!is_held && sighting.is_new_place && cause->fate == FATE_RECOVERED);
+    /* Another test's failure, with figures of its own. */
+    prints |= !is_held && cause->report && cause->test != tests_current_part() &&
+              finding->may_be_handled && !equals(cause->report->headline, made.headline) &&
+              cause_can_afford(cause, cause->renewals, false);
     bool renews = prints || (sighting.is_followed && deserves_own_report(cause, last)) || is_new;
     if (kept)
         kept->was_printed = prints || (is_new && !is_held);
@@ -117,6 +132,8 @@ struct announced announce(struct arena *output, const struct finding *finding, s
      * shows whether `run` will print it. */
     if (prints)
         sink_finding(made.text, made.coloured);
+    if (prints && (cause->is_sticky || finding->diagnosis == DIAGNOSIS_HARDWARE_FAULT))
+        sink_wait_for_run();
     lock_release(&causes_lock, LOCK_CAUSES);
     if (is_held && is_new && settings()->level >= LEVEL_ALL)
         print_held(output, finding, ruling.why);
@@ -168,8 +185,30 @@ bool announce_held(cause_id id) {
 
 void announce_checked(cause_id id) {
     lock_take(&causes_lock, LOCK_CAUSES);
-    if (cause_get(id))
-        cause_get(id)->is_unchecked = false;
+    struct cause *cause = cause_get(id);
+    if (cause && cause->may_be_handled && !cause->was_missed) {
+        cause->is_unchecked = false;
+        cause->is_checked = true;
+        cause_log_update(cause);
+    }
+    lock_release(&causes_lock, LOCK_CAUSES);
+}
+
+void announce_missed(cause_id id) {
+    lock_take(&causes_lock, LOCK_CAUSES);
+    struct cause *cause = cause_get(id);
+    if (cause)
+        cause->was_missed |= !cause->is_checked;
+    lock_release(&causes_lock, LOCK_CAUSES);
+}
+
+void announce_test_ends(void) {
+    if (!causes_count)
+        return;
+    lock_take(&causes_lock, LOCK_CAUSES);
+    EACH_CAUSE(cause) {
+        cause_log_unchecked(cause);
+    }
     lock_release(&causes_lock, LOCK_CAUSES);
 }
 
@@ -203,7 +242,7 @@ const char *announced_headline(struct arena *arena, cause_id id) {
     return headline;
 }
 
-/* The patience doubles each time, which keeps a healthy program's log bounded. */
+/* The delay doubles each time, which keeps a healthy program's log bounded. */
 bool announce_overdue(bool logs_it) {
     bool any = false;
     if (!causes_count)

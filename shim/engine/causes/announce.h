@@ -7,14 +7,14 @@
 
 struct sighting {
     const struct event *event;
-    uint64_t key;      /* see repeats.h; 0 for an event that is never taken for a repeat */
+    uint64_t key;      /* see repeats.h; 0 for an event that is never treated as a repeat */
     bool is_followed;  /* what its thread does next decides its fate */
     bool is_new_place; /* this stack has not failed like this before */
 };
 
 struct announced {
-    cause_id cause;    /* 0 if it was suppressed, or is no failure */
-    bool is_new_error; /* it was printed in full, and is no warning */
+    cause_id cause;    /* 0 if it was suppressed, or is not a failure */
+    bool is_new_error; /* it was printed in full, and is not a warning */
 };
 
 /* `output` is where the text and the JSON are put together. */
@@ -32,8 +32,13 @@ void announce_again(cause_id id, const struct event *event);
 bool announce_held(cause_id id);
 bool announce_held_cause(struct cause *cause);
 
-/* The program has fetched a launch's error. */
+/* The program has fetched the error from the runtime. */
 void announce_checked(cause_id id);
+/* The program has cleared the error, too late to have meant this one. */
+void announce_missed(cause_id id);
+
+/* Before a test's result is logged, or the next test is named. */
+void announce_test_ends(void);
 
 /* TREAT_AS_ERROR for a cause that is not known. */
 enum treatment announced_treatment(cause_id id);

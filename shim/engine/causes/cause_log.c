@@ -26,6 +26,8 @@ static struct value *line_about(struct arena *arena, const char *type, const str
     struct value *line = log_line_new(arena, type);
     value_set_text(line, "diagnosis", diagnosis_id(cause->diagnosis));
     value_set_text(line, "cause", format(arena, "%016" PRIx64, cause->hash));
+    if (cause->is_checked)
+        value_set_bool(line, "checked", true);
     return line;
 }
 
@@ -33,6 +35,8 @@ static void log_report(const struct cause *cause, unsigned destination, bool is_
     struct arena arena = line_arena();
     struct value *line = log_line_new(&arena, "finding");
     add_ruling(line, cause->ruling);
+    if (cause->is_checked)
+        value_set_bool(line, "checked", true);
     if (is_renewed)
         value_set_bool(line, "renewed", true);
     sink_json_to(destination, finding_line_text(&arena, line, cause->report->json));
@@ -94,14 +98,16 @@ static void update(struct cause *cause, unsigned destination, bool insists) {
         else if (logged->test != cause->test)
             log_repeat(cause, destination);
         bool is_implied = logged->report != cause->report->serial || logged->test != cause->test;
-        *logged =
-            (struct logged_cause){cause->report->serial, cause->test,
-                                  is_implied ? FATE_OPEN : logged->fate, logged->reopenings + 1};
+        *logged = (struct logged_cause){
+            cause->report->serial, cause->test, is_implied ? FATE_OPEN : logged->fate,
+            logged->reopenings + 1, is_implied ? cause->is_checked : logged->is_checked};
     }
     if (logged->report && logged->test == cause->test &&
-        (reopens ? cause->fate != logged->fate : cause->fate > logged->fate)) {
+        ((reopens ? cause->fate != logged->fate : cause->fate > logged->fate) ||
+         cause->is_checked > logged->is_checked)) {
         log_fate(cause, destination);
         logged->fate = cause->fate;
+        logged->is_checked = cause->is_checked;
     }
 }
 
@@ -110,7 +116,8 @@ static void update_all(struct cause *cause, bool insists) {
     for (unsigned destination = TO_FILE; destination <= TO_RUN; destination++) {
         const struct logged_cause *logged = &cause->logged[destination == TO_RUN];
         if (sink_destinations() & destination &&
-            (must_reopen(cause, logged) || cause->fate != logged->fate) &&
+            (must_reopen(cause, logged) || cause->fate != logged->fate ||
+             cause->is_checked > logged->is_checked) &&
             (!cause->test || cause->test == tests_current_part()))
             update(cause, destination, insists);
     }
@@ -127,6 +134,18 @@ void cause_log_catch_up(struct cause *cause) {
 bool cause_log_is_behind(const struct cause *cause) {
     return (sink_destinations() & TO_FILE && must_reopen(cause, &cause->logged[0])) ||
            (sink_destinations() & TO_RUN && must_reopen(cause, &cause->logged[1]));
+}
+
+void cause_log_unchecked(struct cause *cause) {
+    for (unsigned destination = TO_FILE; destination <= TO_RUN; destination++) {
+        struct logged_cause *logged = &cause->logged[destination == TO_RUN];
+        if (logged->is_checked > cause->is_checked && logged->test == cause->test &&
+            cause->test == tests_current_part()) {
+            log_fate(cause, destination);
+            logged->fate = cause->fate;
+            logged->is_checked = false;
+        }
+    }
 }
 
 void cause_log_printed(const struct cause *cause) {

@@ -1,4 +1,4 @@
-/* Tells the JSON log what has become of a cause. All of this needs the causes' lock, and allocates
+/* Tells the JSON log the outcome of a cause. All of this needs the causes' lock, and allocates
  * nothing.
  *
  * The process may be killed at any moment, so a change is logged at once. But a healthy program may
@@ -14,6 +14,10 @@ void cause_log_update(struct cause *cause);
 /* The same, however often it has been reopened. */
 void cause_log_catch_up(struct cause *cause);
 bool cause_log_is_behind(const struct cause *cause);
+
+/* Logs that its last failure went unchecked, if an earlier one was logged as checked. A launch is
+ * unchecked until its error is fetched, so this waits for the end of the test or the process. */
+void cause_log_unchecked(struct cause *cause);
 
 /* Logs the report of a held cause again, as one that is printed. */
 void cause_log_printed(const struct cause *cause);

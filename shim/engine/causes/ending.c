@@ -4,37 +4,14 @@
 
 #include "engine/causes/announce.h"
 #include "engine/causes/cause_log.h"
-#include "record/work/launches.h"
 #include "report/output/sink.h"
 
 atomic_bool ending_is_awaited;
 
-static void *note_last_launch(const struct launch_history *history, void *thread) {
-    if (history->facts->origin.thread == *(int *)thread && !history->later && !history->is_finished)
-        *(int *)thread = 0;
-    return NULL;
-}
-
-/* A static runtime's last error is out of sight. But a program that gives up between a launch and
- * the wait for it has likely had that error from the launch's check. */
-static bool has_likely_leaked(const struct cause *cause) {
-    int thread = cause->thread;
-    if (cause->ruling.recovery != RECOVERY_UNSEEN_CLEARING)
-        return false;
-    EACH_CAUSE(other) {
-        if (other->was_printed && other->ruling.treatment != TREAT_AS_WARNING)
-            return false;
-    }
-    launches_visit(
-        (struct launch_visitor){note_last_launch, .context = &thread, .is_in_a_hurry = true});
-    return !thread;
-}
-
 static enum verdict verdict_at_exit(const struct cause *cause, int status) {
-    bool has_leaked = status && has_likely_leaked(cause);
-    return verdict_of((struct failure_state){
-        cause->ruling.treatment, has_leaked ? fate_after(cause->fate, STEP_FAILS) : cause->fate,
-        .process = status ? ENDING_FAILURE : ENDING_SUCCESS});
+    return verdict_of((struct failure_state){cause->ruling.treatment, cause->fate,
+                                             .process = status ? ENDING_FAILURE : ENDING_SUCCESS,
+                                             .is_checked = cause->is_checked});
 }
 
 /* An error that a test met did not end the process, whose runner continued. */
@@ -85,6 +62,7 @@ void announce_exit(int status) {
     }
     EACH_CAUSE(cause) {
         summarize(cause, status);
+        cause_log_unchecked(cause);
         cause_log_count(cause);
     }
     lock_release(&causes_lock, LOCK_CAUSES);

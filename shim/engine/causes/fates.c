@@ -61,7 +61,7 @@ static void drop(struct failure *failure) {
         used--;
 }
 
-/* Its last step. Its cause may have been evicted. */
+/* Its last transition. Its cause may have been evicted. */
 static void finish(struct failure *failure, enum step step) {
     struct cause *cause = cause_get(failure->cause);
     if (cause)
@@ -70,7 +70,7 @@ static void finish(struct failure *failure, enum step step) {
 }
 
 /* A failure that was held, or raised, did not end the process if another follows it. If a held one
- * and the next are both allocations, the second is its retry, and speaks for both. */
+ * and the next are both allocations, the second is its retry, and is reported for both. */
 static void supersede(struct failure *earlier, const struct cause *newer, const struct call *call) {
     struct cause *cause = cause_get(earlier->cause);
     if (!cause) {
@@ -88,7 +88,8 @@ static void supersede(struct failure *earlier, const struct cause *newer, const 
         take_step(cause, earlier, STEP_CONTINUES);
 }
 
-/* When there is no room, the failure that matters least is taken to have been left behind. */
+/* When there is no room, the failure that matters least is treated as one that the program
+ * continued after. */
 static struct failure *free_place(int thread) {
     struct failure *least = NULL;
     struct failure *least_own = NULL;
@@ -169,7 +170,7 @@ static bool is_recovery(const struct call *work, const struct failure *failure,
            (recovery == RECOVERY_CLEARING && failure->is_cleared);
 }
 
-/* pytest prints the tensors in a failed test's frames, which is GPU work but no recovery. */
+/* pytest prints the tensors in a failed test's frames, which is GPU work but not a recovery. */
 static NOINLINE bool is_printing_for_pytest(void) {
     bool is_printing = false;
     if (!python_is_connected || !tests_current_part())

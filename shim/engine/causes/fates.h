@@ -2,13 +2,13 @@
  *
  * A failure is open until its thread does more CUDA work: a launch, a copy or an allocation. Then
  * the program has continued; and if that work is the recovery that the policy names, it has
- * recovered. A cause has the fate and the report of the thread that has got least far. */
+ * recovered. A cause has the fate and the report of the thread that has made the least progress. */
 #pragma once
 
 #include "api/call.h"
 #include "engine/causes/table.h"
 
-/* Under the causes' lock: the calling thread has met this cause. `outer` and `inner` are as in
+/* Under the causes' lock: the calling thread has hit this cause. `outer` and `inner` are as in
  * struct event, and NULL if nothing that the thread does next can change its fate. */
 void fates_fail(struct cause *cause, struct report *report, const struct call *outer,
                 const struct call *inner);

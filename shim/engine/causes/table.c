@@ -54,7 +54,7 @@ struct cause *cause_add(const struct finding *finding, struct ruling ruling) {
                             .hash = finding->cause,
                             .diagnosis = finding->diagnosis,
                             .ruling = ruling,
-                            .is_unchecked = finding->result_is_discarded,
+                            .starts_checked = true,
                             .is_sticky = finding->code_library == LIBRARY_CUDA &&
                                          code_is_sticky(finding->code),
                             .first_seen = clock_milliseconds()};

@@ -1,4 +1,4 @@
-/* One entry for each cause that this process has met. All of this needs the lock. */
+/* One entry for each cause that this process has hit. All of this needs the lock. */
 #pragma once
 
 #include "base/lock.h"
@@ -20,12 +20,13 @@ struct report {
     const char *test; /* may be NULL */
 };
 
-/* What one destination of the log has been told of a cause. */
+/* What one destination of the log has recorded about a cause. */
 struct logged_cause {
     uint64_t report; /* its serial; 0 for none */
     uint64_t test;
     enum fate fate;
     unsigned reopenings;
+    bool is_checked;
 };
 
 struct cause {
@@ -35,10 +36,14 @@ struct cause {
     struct ruling ruling;
     bool was_printed;
     bool is_unchecked; /* a launch whose error the program has not fetched */
+    bool was_missed;   /* in this test; no later check makes up for that */
     bool is_sticky;
-    uint64_t count, last_failure; /* the second orders failures */
+    bool is_checked; /* see struct failure_state; of its last failure */
+    bool may_be_handled;
+    bool starts_checked, starts_unchecked; /* what each failure sets these two to */
+    uint64_t count, last_failure;          /* the second orders failures */
 
-    /* Of the thread that has got least far since it failed: see fates.h. */
+    /* Of the thread that has made the least progress since it failed: see fates.h. */
     enum fate fate;
     struct report *report; /* may be NULL */
     uint64_t test;         /* from tests_current_part */

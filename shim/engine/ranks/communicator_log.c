@@ -6,6 +6,8 @@
 #include "base/clock.h"
 #include "engine/workspace.h"
 #include "evidence/hang/nccl_calls.h"
+#include "evidence/hang/rank_branch.h"
+#include "record/places/python_places.h"
 #include "report/output/sink.h"
 #include "report/render_json.h"
 #include "system/loader/loader.h"
@@ -38,6 +40,7 @@ static bool is_same(const struct nccl_call *a, const struct nccl_call *b) {
 /* -1 if the table is full. */
 static int index_of(struct call_table *table, const struct nccl_call *call) {
     struct arena *arena = table->arena;
+    struct python_stack python;
     for (int i = 0; i < table->count; i++)
         if (is_same(table->calls[i], call))
             return i;
@@ -48,6 +51,10 @@ static int index_of(struct call_table *table, const struct nccl_call *call) {
     value_set_text(item, "with", nccl_call_arguments(arena, call));
     value_set_text(item, "signature", format(arena, "%016" PRIx64, nccl_call_signature(call)));
     value_set_text(item, "where", nccl_call_place(arena, call->origin, table->reads_files));
+    python_place_stack(sites_python_place(call->origin.site), &python);
+    const char *branch = rank_branch_text(arena, &python);
+    if (branch)
+        value_set_text(item, "branch", branch);
     table->calls[table->count] = call;
     return table->count++;
 }
@@ -56,6 +63,9 @@ static struct value *line_of(struct arena *arena, const struct communicator *com
                              const char *state) {
     struct value *line = log_line_new(arena, "communicator");
     value_set_text(line, "communicator", format(arena, "%016" PRIx64, communicator->id));
+    if (communicator->to_other_id)
+        value_set_text(line, "same_as",
+                       format(arena, "%016" PRIx64, communicator->id + communicator->to_other_id));
     value_set_int(line, "member", communicator->member);
     value_set_int(line, "size", communicator->size);
     value_set_text(line, "state", state);
@@ -105,8 +115,9 @@ static void add_peers(struct value *line, struct call_table *table,
     }
 }
 
-static void log_whole(struct arena arena, const struct communicator *communicator,
-                      unsigned destinations, bool reads_files) {
+/* It lasts until the arena's next use. */
+static const char *whole_line(struct arena arena, const struct communicator *communicator,
+                              bool reads_files) {
     struct value *line = line_of(&arena, communicator, "quiet");
     struct call_table table = {&arena, reads_files, .list = value_array(&arena)};
     struct value *recent = value_set(line, "recent", value_array(&arena));
@@ -120,7 +131,9 @@ static void log_whole(struct arena arena, const struct communicator *communicato
             value_int(&arena, index_of(&table, &communicator->recent[i % RECENT_COLLECTIVES])));
     add_peers(line, &table, communicator);
     value_set(line, "calls", table.list);
-    sink_json_to(destinations, log_line_text(&arena, line));
+    if (communicators_uncounted())
+        value_set_text(line, "uncounted", communicators_uncounted());
+    return log_line_text(&arena, line);
 }
 
 static unsigned destinations_due(const struct communicator *communicator,
@@ -135,20 +148,22 @@ static unsigned destinations_due(const struct communicator *communicator,
     return (due | request->at_once) & sink_destinations() & ~communicator->logged_to;
 }
 
-/* Naming places is slow, so it is done on a copy. Gives the destinations that are to get it. */
+/* Naming places is slow, so it is done on a copy. Gives the destinations that are to get it; with
+ * no request, whether there is a copy. */
 static unsigned take_copy(struct arena *arena, int index, const struct request *request,
                           struct communicator *copy) {
     if (!communicators_lock_briefly())
         return 0;
     struct communicator *communicator = communicators_at(index);
-    unsigned due = destinations_due(communicator, request);
+    unsigned due = request ? destinations_due(communicator, request)
+                           : communicator && has_known_peers(communicator);
     if (due) {
         size_t size = communicator->peers ? (size_t)communicator->size * sizeof *copy->peers : 0;
         *copy = *communicator;
         copy->peers = size ? arena_array(arena, 1, size) : NULL;
         if (copy->peers)
             memcpy(copy->peers, communicator->peers, size);
-        communicator->logged_to |= due;
+        communicator->logged_to |= request ? due : 0;
     }
     communicators_unlock();
     return arena->exhausted ? 0 : due;
@@ -162,10 +177,20 @@ static void log_due(struct workspace *workspace) {
         struct arena arena = workspace->arena;
         unsigned destinations = take_copy(&arena, i, request, &copy);
         if (destinations)
-            log_whole(arena, &copy, destinations, request->reads_files);
+            sink_json_to(destinations, whole_line(arena, &copy, request->reads_files));
     }
     if (request->reads_files)
         loader_end(begun);
+}
+
+void communicator_log_into(struct text *lines, struct arena arena) {
+    struct communicator copy;
+    for (int i = 0; i < communicators_used(); i++) {
+        struct arena scratch = arena;
+        const char *line =
+            take_copy(&scratch, i, NULL, &copy) ? whole_line(scratch, &copy, true) : NULL;
+        text_add(lines, "%s", line ? line : "");
+    }
 }
 
 static bool any_is_due(const struct request *request) {

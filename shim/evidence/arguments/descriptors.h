@@ -46,5 +46,5 @@ struct matrix_layout layout_argument(const struct inquiry *inquiry, const char *
 struct matmul_operation operation_argument(const struct inquiry *inquiry, const char *name);
 struct sparse_operand sparse_argument(const struct inquiry *inquiry, const char *name);
 
-/* For a reader; NULL if the argument is no descriptor that can be read. */
+/* For a reader; NULL if the argument is not a readable descriptor. */
 const char *descriptor_text(const struct inquiry *inquiry, const char *name);

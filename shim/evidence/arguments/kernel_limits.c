@@ -21,6 +21,9 @@ struct device_limits device_limits(const struct gpu *gpu) {
         .processors = LIMIT(MULTIPROCESSOR_COUNT),
         .threads_per_processor = LIMIT(MAX_THREADS_PER_MULTIPROCESSOR)};
     limits.shared_with_opt_in = MAX(limits.shared_with_opt_in, limits.shared);
+    if (driver_version() >= FIRST_WITH_KERNEL_MODES)
+        limits.oversized_shared = driver_device_attribute(
+            gpu->ordinal, (CUdevice_attribute)DEVICE_ATTRIBUTE_OVERSIZED_SHARED);
     return limits;
 }
 
@@ -41,6 +44,9 @@ struct kernel_limits kernel_limits(const struct inquiry *inquiry) {
                                        ATTRIBUTE(NON_PORTABLE_CLUSTER_SIZE_ALLOWED),
                                    .cluster.x = ATTRIBUTE(REQUIRED_CLUSTER_WIDTH)};
     limits.is_known = limits.threads > 0;
+    if (driver_version() >= FIRST_WITH_KERNEL_MODES)
+        limits.shared_mode = driver_kernel_attribute(
+            kernel, inquiry->gpu->ordinal, (CUfunction_attribute)KERNEL_ATTRIBUTE_SHARED_MODE);
     if (limits.cluster.x) {
         limits.cluster.y = ATTRIBUTE(REQUIRED_CLUSTER_HEIGHT);
         limits.cluster.z = ATTRIBUTE(REQUIRED_CLUSTER_DEPTH);

@@ -1,5 +1,5 @@
 /* A failed call to cuBLAS, cuDNN or another CUDA library: its arguments, its descriptors and the
- * library's own words. */
+ * library's own message. */
 #pragma once
 
 #include "evidence/arguments/requirements.h"

@@ -107,7 +107,7 @@ static const char *change_text(struct arena *arena, const struct requirement *ru
     if (!has_nearest(rule))
         return format(arena, "align %s to %s bytes", full_name(arena, rule),
                       number_text(arena, rule->bound, false));
-    /* A name of several words is no argument, but a figure that follows from some. */
+    /* A name of several words is not an argument, but a figure that follows from some. */
     return format(arena, strchr(rule->name, ' ') ? "make %s %s%s" : "set %s to %s%s",
                   full_name(arena, rule), number_text(arena, nearest_value(rule), rule->is_address),
                   rule->relation == AT_LEAST  ? " or more"

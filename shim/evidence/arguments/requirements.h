@@ -20,7 +20,7 @@ enum relation {
 typedef __int128 quantity;
 
 struct requirement {
-    const char *name; /* of the argument or field, as the header has it */
+    const char *name; /* of the argument or field, as the header spells it */
     quantity value;
     enum relation relation;
     quantity bound;

@@ -11,7 +11,7 @@
 /* Memory is mapped in pieces of this size, so an overrun faults only at the next one. */
 #define GRANULE (2 * MIB)
 
-/* The living blocks in order, with mappings that adjoin joined. */
+/* The live blocks in order, with mappings that adjoin joined. */
 struct memory_map {
     struct block *blocks;
     size_t count, capacity;
@@ -34,7 +34,7 @@ struct touched {
     enum access access;
     struct freed_block there; /* the block or the reservation; only a freed one has the rest */
     bool is_freed_and_host;   /* the host has mapped memory where a freed block lay */
-    bool is_mapped_since;     /* a kernel can reach the living block, so it came after the fault */
+    bool is_mapped_since;     /* a kernel can reach the live block, so it came after the fault */
     bool is_wild_index;       /* the page is the host's, and no suspect was given a host pointer */
     struct memory_map map;
     struct timeline tensors;
@@ -77,7 +77,7 @@ struct pointer_fit {
 struct touched touched_at(struct mmu_fault fault);
 void touched_free(struct touched *touched);
 
-/* NULL if no living block holds it. */
+/* NULL if no live block holds it. */
 const struct block *memory_map_find(const struct memory_map *map, word address);
 
 /* Pure: how a wrong index from this pointer would land in the page. */

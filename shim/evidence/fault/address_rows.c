@@ -62,7 +62,7 @@ static void show_block(struct finding *finding, const struct freed_block *block)
     struct arena *arena = finding->arena;
     const char *cache = cache_holding(&block->block);
     finding_note(finding, "block", "from %s",
-                 call_at_text(finding, place_of(arena, block->block.created)));
+                 allocation_text(finding, place_of(arena, block->block.created)));
     if (cache)
         finding_note(finding, "", "for %s's cache, so it may have held several arrays", cache);
     if (block->destruction.origin.thread)
@@ -87,7 +87,8 @@ static const char *possibility(struct arena *arena, const struct touched *touche
                                struct pointer_fit fit, const struct block *missed) {
     uint64_t wrap = 4 * GIB * fit.element_size;
     if (touched->is_wild_index)
-        return "a wild index: the page is the host's, but no kernel was given a pointer near it";
+        return "an index far out of bounds: the page is host memory, but no kernel was given a "
+               "pointer near it";
     if (touched->is_freed_and_host && !fit.tensor)
         return touched->region == REGION_HOST
                    ? "a stale pointer into that freed block, whose address the host has since "
@@ -112,17 +113,17 @@ static const char *possibility(struct arena *arena, const struct touched *touche
         return "an index of -1, or another small negative one";
     if (fit.tensor)
         return touched->region == REGION_FREED
-                   ? "instead, a stale pointer that is kept on the GPU: a freed block lay there"
+                   ? "instead, a stale pointer that is kept on the GPU: a freed block was there"
                    : NULL;
     if (touched->region == REGION_FREED && !fit.kind &&
         memory_map_find(&touched->map, touched->page - 2 * MIB))
-        return "an overrun of the living block that ends just before it";
+        return "an overrun of the live block that ends just before it";
     bool shares_granule =
         missed && missed > touched->map.blocks && missed[-1].address >> 21 == missed->address >> 21;
     if (fit.kind == MISTAKE_PAST_END && shares_granule)
-        return "the overrun began in an earlier block: small ones lie side by side";
+        return "the overrun began in an earlier block: small blocks are adjacent";
     return touched->region == REGION_LOW && !fit.kind
-               ? "NULL plus an offset, or a pointer that was cut to 32 bits"
+               ? "NULL plus an offset, or a pointer that was truncated to 32 bits"
                : NULL;
 }
 

@@ -9,6 +9,6 @@
 const char *touch_text(struct arena *arena, const struct touched *touched, struct pointer_fit fit,
                        const char *tensor);
 
-/* `is_explained` leaves out the rows about the block, when others tell of the tensor in it. */
+/* `is_explained` leaves out the rows about the block, when other rows describe the tensor in it. */
 void add_touched(struct finding *finding, const struct touched *touched, struct pointer_fit fit,
                  bool is_explained);

@@ -24,7 +24,7 @@ static const char *flaw_of(struct finding *finding, int code, const struct point
         return format(arena, "points into %s, freed by %s", block_text(finding, &pointer->block),
                       call_at_text(finding, place_of(arena, pointer->freed.origin)));
     if (pointer->out_of_reach)
-        return format(arena, "is on device %d, which this one cannot reach: %s",
+        return format(arena, "is on device %d, which this one cannot access: %s",
                       pointer->block.device, block_text(finding, &pointer->block));
     if (!is_declared)
         return NULL;

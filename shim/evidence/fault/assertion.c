@@ -77,7 +77,7 @@ void add_assertion(struct finding *finding, const struct assertion *assertion) {
     struct value *value = value_object(finding->arena);
     const char *where =
         python_file_is_compiled(assertion->file)
-            ? "in code that torch.compile wrote:"
+            ? "in code that torch.compile generated:"
             : format(finding->arena, "%s:%d", file_name(assertion->file), assertion->line);
     value_set_text(value, "condition", assertion->condition);
     value_set_text(value, "file", assertion->file);

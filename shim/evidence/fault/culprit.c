@@ -206,7 +206,7 @@ static const char *test_of(struct arena *arena, struct span span) {
     return equals(test, tests_at(arena, span.last)) ? test : NULL;
 }
 
-/* With no culprit, the first test is likely if only its kernels have never run well. */
+/* With no culprit, the first test is likely if only its kernels have never run successfully. */
 void culprit_blame_test(struct arena *arena, const struct suspects *suspects,
                         struct culprit *culprit) {
     struct span all = {UINT64_MAX, 0};

@@ -30,7 +30,7 @@ bool rule_out_by_pc(struct arena *arena, struct suspects *suspects, word pc, int
 /* Pure. `is_proved` is what one of the above returned, or that every launch was waited for. */
 struct culprit culprit_among(const struct suspects *suspects, bool is_proved);
 
-/* A fit is worth telling only if no other is stronger. */
+/* A fit is worth reporting only if no other is stronger. */
 void forget_weaker_fits(struct suspects *suspects, const struct culprit *culprit);
 
 /* Is there no likely kernel, or only one whose pointer fits loosely? */

@@ -63,7 +63,8 @@ static struct pointer_fit tensor_fit(const struct touched *touched, struct given
             fit.block = memory_map_find(&touched->map, pointer.value)->address;
         }
     }
-    /* Blocks lie side by side, so on one of them only an overrun from next door is telling. */
+    /* Blocks lie side by side, so on one of them only an overrun from the adjacent block is
+     * significant. */
     bool is_next_door = fit.kind == MISTAKE_PAST_END && fit.strength == FITS_CLOSELY;
     return fit.kind && (is_next_door || !is_on_a_block) ? fit : (struct pointer_fit){0};
 }

@@ -16,8 +16,8 @@ void add_reread_host_memory(struct finding *finding, const struct suspects *susp
             !blocks_find(each->work.values[COPY_SOURCE], &block) || block.kind != BLOCK_PINNED)
             continue;
         finding_note(finding, "maybe",
-                     "the graph ran well before, and at each launch it copies from host memory "
-                     "that may have changed:");
+                     "the graph ran successfully before, and at each launch it copies from host "
+                     "memory that may have changed:");
         finding_note(finding, "", "%s", block_text(finding, &block));
         finding_fix(finding, "keep that host memory for the graph alone, out of any pool: a graph "
                              "keeps its address, not its contents");
@@ -25,7 +25,7 @@ void add_reread_host_memory(struct finding *finding, const struct suspects *susp
     }
 }
 
-/* torch.compile keeps its graphs' pool itself, and frees tensors there that they go on using. */
+/* torch.compile keeps its graphs' pool itself, and frees tensors there that they keep using. */
 static bool is_made_by_compiler(const struct suspect *suspect) {
     struct python_stack stack;
     python_place_stack(sites_python_place(suspect->instantiated.site), &stack);

@@ -1,5 +1,5 @@
-/* A graph keeps addresses, not what lies there. So a graph that has run well can fault once a
- * tensor has been freed, or host memory that it copies holds something else. */
+/* A graph keeps addresses, not what lies there. So a graph that has run successfully can fault once
+ * a tensor has been freed, or host memory that it copies holds something else. */
 #pragma once
 
 #include "evidence/fault/suspects.h"

@@ -32,30 +32,6 @@ const char *fault_text(int code) {
     }
 }
 
-int code_of_exception(unsigned exception) {
-    switch (exception) {
-    case EXCEPTION_ASSERT:
-        return CUDA_ERROR_ASSERT;
-    case EXCEPTION_ILLEGAL_INSTRUCTION:
-        return CUDA_ERROR_ILLEGAL_INSTRUCTION;
-    case EXCEPTION_MISALIGNED:
-        return CUDA_ERROR_MISALIGNED_ADDRESS;
-    case EXCEPTION_WRONG_ADDRESS_SPACE:
-        return CUDA_ERROR_INVALID_ADDRESS_SPACE;
-    case EXCEPTION_INVALID_PC:
-        return CUDA_ERROR_INVALID_PC;
-    case EXCEPTION_HARDWARE_STACK_OVERFLOW:
-        return CUDA_ERROR_HARDWARE_STACK_ERROR;
-    case EXCEPTION_OUT_OF_RANGE:
-    case EXCEPTION_DEVICE_ILLEGAL_ADDRESS:
-    case EXCEPTION_ILLEGAL_ADDRESS:
-    case EXCEPTION_MMU_FAULT:
-        return CUDA_ERROR_ILLEGAL_ADDRESS;
-    default:
-        return CUDA_ERROR_LAUNCH_FAILED;
-    }
-}
-
 const char *kernel_text(struct arena *arena, const char *symbol) {
     struct arena scratch = *arena;
     bool is_short =
@@ -127,6 +103,5 @@ void add_dumped_thread(struct finding *finding, const struct core_dump *dump) {
     if (dump->has_block)
         add_gpu_thread(finding, dump->block, dump->has_thread ? dump->thread : NULL);
     else
-        finding_note(finding, "thread",
-                     "not known: it had ended by the time that its write was refused");
+        finding_note(finding, "thread", "not known: it had exited before its write faulted");
 }

@@ -7,9 +7,6 @@
 /* "used an illegal address", for the code of a kernel's fault. */
 const char *fault_text(int code);
 
-/* The code that a program would get for a dump's exception. */
-int code_of_exception(unsigned exception);
-
 /* "kernel `fill(float*)`", short enough for a headline. */
 const char *kernel_text(struct arena *arena, const char *symbol);
 

@@ -50,6 +50,9 @@ struct origin suspect_written_at(const struct suspect *suspect) {
 static const char *where_written(const struct finding *finding, const struct suspect *suspect) {
     struct place place = place_of(finding->arena, suspect_written_at(suspect));
     place.thread = place.python.file ? 0 : place.thread;
+    if (!place.python.file && place.call && !starts_with(place.call, "cuda") &&
+        !starts_with(place.call, "cuLaunch") && !starts_with(place.call, "cuGraph"))
+        return format(finding->arena, " of %s", call_at_text(finding, place));
     return at_text(finding, place);
 }
 
@@ -72,8 +75,9 @@ static const char *fit_text(struct arena *arena, const struct suspect *suspect,
                   suspect->fit.kind == MISTAKE_NULL       ? "is NULL"
                   : suspect->fit.kind == MISTAKE_HOST     ? "points into host memory"
                   : suspect->fit.kind == MISTAKE_NO_BLOCK ? "points near that address"
-                  : suspect->fit.block == shown.block     ? "points into that block"
-                                                      : "points into another block that would fit");
+                  : suspect->fit.block == shown.block
+                      ? "points into that block"
+                      : "points into another block that could explain it");
 }
 
 static void show_native_callers(struct finding *finding, const char *label, struct origin origin,
@@ -82,9 +86,15 @@ static void show_native_callers(struct finding *finding, const char *label, stru
     stack_of_site(finding->arena, origin.site, &stack);
     stack_skip_kernel_stub(&stack, finding->arena, kernel);
     stack_skip_to_library_entry(&stack);
-    for (int i = stack.first; i < MIN(stack.count, stack.first + MOST_CALLERS); i++)
-        finding_note(finding, i == stack.first ? label : "", "%s%s", i == stack.first ? "" : "  ",
+    bool has_entry = starts_with(stack.template_entry, "_Z");
+    if (has_entry)
+        finding_note(finding, label, "%s",
+                     template_call_text(finding->arena, stack.template_entry));
+    for (int i = stack.first; i < MIN(stack.count, stack.first + MOST_CALLERS); i++) {
+        bool is_first = i == stack.first && !has_entry;
+        finding_note(finding, is_first ? label : "", "%s%s", is_first ? "" : "  ",
                      frame_text(finding->arena, &stack.frames[i]));
+    }
 }
 
 static struct value *show_chain(struct finding *finding, const char *label, struct origin origin,
@@ -133,8 +143,7 @@ static void show_other_places(struct finding *finding, const struct suspects *su
             continue;
         bool is_last = count > MOST_OTHER_PLACES || !*at;
         finding_note(finding, "", "or %s%s",
-                     is_last ? "its launches from yet other places" : "its launch",
-                     is_last ? "" : at);
+                     is_last ? "its launches from other places" : "its launch", is_last ? "" : at);
         seen[count++] = at;
         count = is_last ? (int)COUNT_OF(seen) : count;
     }
@@ -252,7 +261,8 @@ static void show_counts(struct finding *finding, struct group *groups, size_t co
     }
 }
 
-/* Groups get rows a whole class at a time, so that no reader takes a sample for a choice. */
+/* Groups get rows a whole class at a time, so that a partial list is not mistaken for the likeliest
+ * ones. */
 static size_t rows_to_show(const struct group *groups, size_t count,
                            const struct culprit *culprit) {
     size_t shown = 0;
@@ -283,7 +293,7 @@ static void show_groups(struct finding *finding, struct group *groups, size_t co
     if (!count)
         return;
     finding_note(finding, culprit->suspect ? "others" : "suspects",
-                 "%s had not been seen to finish:", culprit->suspect ? "these, too," : "these");
+                 "%s may not have finished:", culprit->suspect ? "these, too," : "these");
     size_t shown = rows_to_show(groups, count, culprit);
     for (size_t i = 0; i < shown; i++)
         show_group(finding, &groups[i], culprit);
@@ -346,6 +356,9 @@ void show_seen(struct finding *finding, struct inquiry *inquiry, const struct cu
     uint64_t later = suspect && suspect->launched.thread == finding->thread ? suspect->later : 0;
     const char *meaning = code_meaning(LIBRARY_CUDA, inquiry->code);
     struct text row = text_new(arena);
+    finding->shows_call_itself = true;
+    if (!inquiry->call)
+        return;
     if (later)
         text_add(&row, "%s%" PRIu64 " launch%s later, ", suspect->count > 1 ? "at least " : "",
                  later, later == 1 ? "" : "es");
@@ -358,5 +371,4 @@ void show_seen(struct finding *finding, struct inquiry *inquiry, const struct cu
         text_add(&row, "by %s", call_at_text(finding, here));
     finding_note(finding, "seen", "%s (%d, %s)", row.data, inquiry->code,
                  meaning ? meaning : "a fault");
-    finding->shows_call_itself = true;
 }

@@ -114,7 +114,7 @@ void add_index_bound(struct finding *finding, const struct assertion *assertion,
     int count = 0;
     if (!known)
         return;
-    /* One kernel serves every table, so each launch that is still in question has its say. */
+    /* One kernel serves every table, so each launch that is still a suspect is considered. */
     for (const struct suspect *each = suspects->all; each < suspects_end(suspects); each++) {
         int64_t bound;
         int at = 0;

@@ -79,7 +79,7 @@ static void add_graph(struct suspects *graphs, const struct suspect *launch) {
     *known = merged;
 }
 
-/* A fault may spoil all the contexts of a process, so another device's launches count too. Gives
+/* A fault may poison all the contexts of a process, so another device's launches count too. Gives
  * the suspect's number, from 1. */
 static void *add_launch(const struct launch_history *history, void *context) {
     struct gathering *gathering = context;
@@ -98,6 +98,7 @@ static void *add_launch(const struct launch_history *history, void *context) {
     struct suspect suspect = {
         .work = {facts->what, facts->serial, facts->function, .plan = *history->plan},
         .device = owner.number ? owner.device : -1,
+        .first_shared = facts->first_shared,
         .queue = history->queue,
         .launched = facts->origin,
         .count = history->count,

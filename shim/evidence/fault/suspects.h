@@ -14,6 +14,7 @@ struct suspect {
     const char *library; /* may be NULL */
     uint32_t image;
     int device;
+    uint32_t first_shared;     /* see struct launch_facts */
     const struct queue *queue; /* NULL for a graph that was launched on several streams */
     struct origin launched;
     bool is_in_graph;

@@ -2,7 +2,9 @@
 
 #include "base/readable.h"
 #include "record/resources/blocks.h"
+#include "record/work/communicators.h"
 #include "report/output/settings.h"
+#include "system/os/process.h"
 
 /* The driver queues about twice as many before a launch blocks. */
 #define LAUNCHES_IN_A_FULL_QUEUE 500
@@ -155,13 +157,23 @@ static bool is_nccl_kernel(const struct suspect *kernel) {
            contains(kernel->name, "ncclSym");
 }
 
+static bool is_collective(const struct suspect *kernel) {
+    static const char parts[][24] = {"all_reduce", "allreduce",      "cross_device",   "all_gather",
+                                     "allgather",  "reducescatter",  "reduce_scatter", "all_to_all",
+                                     "alltoall",   "barrier_kernel", "nvshmem",        "deep_ep"};
+    for (size_t i = 0; kernel->name && i < COUNT_OF(parts); i++)
+        if (strcasestr(kernel->name, parts[i]))
+            return !is_nccl_kernel(kernel) && (process_rank() >= 0 || communicators_used());
+    return false;
+}
+
 static void add_kernel(struct search *search, const struct suspect *kernel) {
     /* CuPy compiles its own kernels at run time, so only their names tell them from a user's. */
     bool is_vendors = kernel->is_vendors || starts_with(kernel->name, "cupy_") ||
                       starts_with(kernel->name, "cupyx_");
     /* NVSHMEM's kernels wait for other ranks too. */
     bool can_wait = !is_vendors || kernel->work.kind == WORK_WAIT || is_nccl_kernel(kernel) ||
-                    starts_with(file_name(kernel->library), "libnvshmem");
+                    is_collective(kernel) || starts_with(file_name(kernel->library), "libnvshmem");
     if (!is_reached(search, kernel->queue, kernel->first_epoch) || kernel->work.kind == WORK_COPY ||
         kernel->work.kind == WORK_FILL)
         return;
@@ -169,6 +181,7 @@ static void add_kernel(struct search *search, const struct suspect *kernel) {
         .kernel = kernel,
         .queue = kernel->queue,
         .is_nccl = is_nccl_kernel(kernel),
+        .is_collective = is_collective(kernel),
         .suspicion = is_behind(search, kernel->queue, kernel->first_epoch) ? SUSPICION_BEHIND
                      : can_wait                                            ? SUSPICION_POSSIBLE
                                                                            : SUSPICION_VENDORS};
@@ -235,8 +248,9 @@ static uint64_t order_of(const struct awaited_work *work) {
 static int by_suspicion(const void *left, const void *right) {
     const struct awaited_work *a = left;
     const struct awaited_work *b = right;
-    return a->suspicion != b->suspicion ? (int)b->suspicion - (int)a->suspicion
-                                        : (order_of(a) > order_of(b)) - (order_of(a) < order_of(b));
+    if (a->suspicion != b->suspicion)
+        return (int)b->suspicion - (int)a->suspicion;
+    return (order_of(a) > order_of(b)) - (order_of(a) < order_of(b));
 }
 
 void awaited_gather(struct arena *arena, const struct blocked_call *call, struct awaited *awaited) {

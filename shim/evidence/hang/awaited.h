@@ -28,7 +28,8 @@ struct awaited_work {
     const struct queue *queue; /* NULL if it ran on several */
     enum suspicion suspicion;
     bool is_nccl;
-    bool has_value; /* of a wait for one that the host can read */
+    bool is_collective; /* by its name, and not NCCL's: it likely waits for other ranks */
+    bool has_value;     /* of a wait for one that the host can read */
     uint64_t value;
 };
 

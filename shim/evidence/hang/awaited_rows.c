@@ -51,15 +51,9 @@ int argument_in_host_memory(const struct awaited_work *work) {
     return 0;
 }
 
-/* The program's line, not one inside NVIDIA's libraries. Its thread does not matter here. */
+/* Its thread does not matter here. */
 static const char *where(const struct finding *finding, struct origin origin) {
     struct place place = place_of(finding->arena, origin);
-    struct stack stack;
-    stack_of_site(finding->arena, origin.site, &stack);
-    stack_skip_to_library_entry(&stack);
-    if (place.has_frame && is_nvidia_library(place.frame.object) && stack.first + 1 < stack.count &&
-        !is_nvidia_library(stack.frames[stack.first + 1].object))
-        place.frame = stack.frames[stack.first + 1];
     place.thread = 0;
     return at_text(finding, place);
 }
@@ -75,7 +69,7 @@ static const char *stream_text(const struct finding *finding, const struct queue
     if ((intptr_t)stream < 0)
         return format(finding->arena, "the default stream of thread %d", (int)~stream);
     if (!handles_find(HANDLE_STREAM, stream, NULL, &handle))
-        return "a stream that has been destroyed since";
+        return "a stream that has since been destroyed";
     return site_is_vendors(handle.created.site)
                ? format(finding->arena, "stream 0x%" PRIxPTR " of %s", stream,
                         file_name(site_caller(handle.created.site)))
@@ -125,11 +119,12 @@ static void show_way(struct finding *finding, const struct awaited *awaited,
          at = links[count++]->queue)
         links[count] = awaited->through[queue_id(at)];
     if (awaited->scope == SCOPE_EVENT)
-        finding_note(finding, "event", "%s is to record it", stream_text(finding, awaited->queue));
+        finding_note(finding, "event", "%s is expected to record it",
+                     stream_text(finding, awaited->queue));
     for (int i = count - 1; i >= 0; i--) {
         finding_note(finding, i == count - 1 ? "stream" : "", "%s waits for an event%s",
                      stream_text(finding, links[i]->queue), where(finding, links[i]->origin));
-        finding_note(finding, "", "  %s is to record that",
+        finding_note(finding, "", "  %s is expected to record that",
                      stream_text(finding, queues_of_mark(links[i]->value)));
     }
     if (count || awaited->scope == SCOPE_EVENT || !end)
@@ -154,8 +149,8 @@ static void log_work(struct finding *finding, const struct awaited *awaited) {
     }
 }
 
-/* Work gets rows a whole class at a time, so that no reader takes a sample for a choice. Only the
- * first class, which is the earliest, may be cut. */
+/* Work gets rows a whole class at a time, so that a partial list is not mistaken for the likeliest
+ * ones. Only the first class, which is the earliest, may be cut. */
 static void show_rest(struct finding *finding, const struct awaited *awaited,
                       const struct awaited_work *culprit) {
     const struct awaited_work *end = awaited->work + awaited->count;
@@ -176,9 +171,9 @@ static void show_rest(struct finding *finding, const struct awaited *awaited,
             continue;
         }
         if (!rows++)
-            finding_note(finding, culprit ? "others" : "suspects",
-                         "%s not been seen to finish, earliest first:",
-                         culprit ? "these, too, have" : "these have");
+            finding_note(
+                finding, culprit ? "others" : "suspects",
+                "%s not have finished, earliest first:", culprit ? "these, too, may" : "these may");
         if (work->queue != last_queue)
             finding_note(finding, "", "on %s:", stream_text(finding, last_queue = work->queue));
         finding_note(finding, "", "  %s", work_row(finding, work));
@@ -186,7 +181,7 @@ static void show_rest(struct finding *finding, const struct awaited *awaited,
     }
     if (unlisted)
         finding_note(finding, rows ? "" : "others",
-                     "%s%zu more place%s launched work that has not been seen to finish",
+                     "%s%zu more place%s launched work that may not have finished",
                      rows ? "and " : "", unlisted, plural(unlisted));
     if (counts[SUSPICION_BEHIND])
         finding_note(finding, "queued", "work from %zu more place%s cannot have started",

@@ -1,6 +1,7 @@
 #include "evidence/hang/nccl_calls.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "api/call.h"
 #include "evidence/places/place.h"
@@ -76,7 +77,8 @@ const char *nccl_last_call_text(struct arena *arena, const struct communicator *
                   place ? format(arena, " at %s", place) : "");
 }
 
-/* Only a reduction cares what its bytes mean. ncclBcast is ncclBroadcast's older form. */
+/* Only a reduction cares what its bytes mean. ncclBcast is ncclBroadcast's older form, and a
+ * name that ends in Config only adds tuning. */
 uint64_t nccl_call_signature(const struct nccl_call *call) {
     uint64_t hash =
         hash_word(1, call->count * (has_known_type(call) ? datatypes[call->datatype].bytes : 1));
@@ -85,6 +87,9 @@ uint64_t nccl_call_signature(const struct nccl_call *call) {
         return hash;
     if (call->operation != NOT_TAKEN)
         hash = hash_string(hash_word(hash, (uint64_t)call->datatype), operation_of(call));
+    char plain[32];
+    snprintf(plain, sizeof plain, "%.*s",
+             (int)(strlen(name) - (ends_with(name, "Config") ? strlen("Config") : 0)), name);
     return hash_string(hash_word(hash, (uint64_t)call->root),
-                       equals(name, "ncclBcast") ? "ncclBroadcast" : name);
+                       equals(name, "ncclBcast") ? "ncclBroadcast" : plain);
 }

@@ -10,7 +10,8 @@ enum {
     ARGUMENTS_WIDTH = 84,
 };
 
-/* A static runtime that loads all code as it starts recovers from a failure, out of our sight. */
+/* A static runtime that loads all code as it starts recovers from a failure, where gpushim cannot
+ * see it. */
 static bool runtime_may_carry_on(struct inquiry *inquiry) {
     const struct code_facts *code = code_that_failed(inquiry);
     return code && code->loads_eagerly && code->from_runtime && !inquiry->event->runtime &&
@@ -22,7 +23,7 @@ const char *call_returned(struct inquiry *inquiry, const char *call, const char 
     if (inquiry->event->code == NO_CODE)
         return call;
     return runtime_may_carry_on(inquiry)
-               ? format(arena, "%s returned %s, beneath %s",
+               ? format(arena, "%s returned %s, inside %s",
                         api_public_name(arena, api_names[inquiry->call->api]), code, call)
                : format(arena, "%s returned %s", call, code);
 }

@@ -1,4 +1,4 @@
-/* The call that an event is about: what became of it, its arguments, and the stack that made it. */
+/* The call that an event is about: its outcome, its arguments, and the stack that made it. */
 #pragma once
 
 #include "evidence/inquiry/inquiry.h"

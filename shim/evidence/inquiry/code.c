@@ -240,7 +240,7 @@ static void find_image(struct search *search) {
     }
     take_log(search, call_jit_error_log(call));
 
-    /* A static runtime says only where it is, and under CUPTI which host function it was given. */
+    /* A static runtime says only where it is, and which host function it was given. */
     if (is_failed_load(inquiry->event) ||
         (host_symbol && !registered.wrapper && !recorded && !call_has(call, ARG_IMAGE)))
         look_at_library(search, inquiry_stack(inquiry)->runtime_object, true);

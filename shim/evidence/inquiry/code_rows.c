@@ -64,7 +64,7 @@ static const char *reason(struct arena *arena, const struct code_facts *found, i
     case FIT_YES:
         return "fits";
     case FIT_UNPROMISED:
-        return "not promised to run across Tegra and other chips";
+        return "not guaranteed to run across Tegra and other chips";
     case FIT_WRONG_ARCH:
         return arch_reason(arena, target);
     case FIT_NOT_LOADABLE:
@@ -77,12 +77,13 @@ static const char *reason(struct arena *arena, const struct code_facts *found, i
     case FIT_CODEC_TOO_NEW:
         return "compressed with zstd, which needs a CUDA 12.4 driver";
     case FIT_JIT_FORCED:
-        return format(arena, "it fits, but %s makes the driver ignore it",
+        return format(arena, "it is compatible, but %s makes the driver ignore it",
                       found->force_jit_variable);
     case FIT_JIT_DISABLED:
-        return format(arena, "it fits, but %s forbids compiling it", found->disable_jit_variable);
+        return format(arena, "it is compatible, but %s forbids compiling it",
+                      found->disable_jit_variable);
     case FIT_OUTRANKED:
-        return "it fits, but the driver tries only the closest target";
+        return "it is compatible, but the driver tries only the closest target";
     default:
         return "gpushim cannot read this entry";
     }

@@ -7,6 +7,7 @@
 #include "report/outcome.h"
 
 struct check;
+struct gpu;
 struct inquiry;
 
 /* What sets one kind of event apart from a plain failed call. Each is defined by one file in
@@ -40,17 +41,19 @@ struct event {
 
     /* Each has been through call_copy. */
     const struct call *driver;       /* NULL if the runtime failed by itself */
-    const struct call *runtime;      /* NULL unless the runtime's calls are in sight */
+    const struct call *runtime;      /* NULL unless the runtime's calls are visible */
     const struct call *library_call; /* to a watched library; the two above are then NULL */
     const char *name;                /* of the call, if it is none of these */
     const void *function;            /* of the library, that was called */
-    const char *message;             /* the library's or the loader's own words; may be NULL */
+    uint64_t place;                  /* of that call: see record/work/good_calls.h */
+    const char *message;             /* the library's or the loader's own message; may be NULL */
 
     const struct origin *at; /* where it happened, if that is not here and now */
     int depth;
     uintptr_t addresses[40]; /* of the calls that led here, innermost first; may be given */
 
     /* Facts that the shared checks read. */
+    const struct gpu *gpu;   /* if the call does not show which one it concerns */
     struct origin earlier;   /* a call that led to this one */
     bool hides_load_failure; /* the driver could not load the code, and the runtime gives another
                                 error */

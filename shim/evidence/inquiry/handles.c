@@ -116,6 +116,6 @@ void show_context_origin(struct finding *finding, const char *label,
                          const struct context *context) {
     struct place created = place_of(finding->arena, context->created);
     if (created.call)
-        finding_note(finding, label, "#%u was made by %s", context->number,
+        finding_note(finding, label, "#%u was created by %s", context->number,
                      call_at_text(finding, created));
 }

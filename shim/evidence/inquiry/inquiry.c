@@ -45,9 +45,11 @@ void inquiry_start(struct inquiry *inquiry, struct arena *arena, const struct ev
     inquiry->start_failed =
         event->library == LIBRARY_CUDA && !inquiry->cuda_works &&
         (code_concerns_start(event->code) || event->code == CUDA_ERROR_OUT_OF_MEMORY);
-    inquiry->gpu = inquiry->cuda_works ? gpu_concerned(inquiry->call) : NULL;
+    inquiry->gpu = event->gpu            ? event->gpu
+                   : inquiry->cuda_works ? gpu_concerned(inquiry->call)
+                                         : NULL;
     inquiry->earlier = NULL;
-    inquiry->is_held = inquiry->has_stack = inquiry->has_code = false;
+    inquiry->is_held = inquiry->has_stack = inquiry->has_code = inquiry->has_hardware = false;
 }
 
 void inquiry_end(struct inquiry *inquiry) {
@@ -69,6 +71,14 @@ struct stack *inquiry_stack(struct inquiry *inquiry) {
         locations[i] = objects_locate(event->addresses[i]);
     stack_of_locations(inquiry->arena, locations, event->depth, &inquiry->stack);
     return &inquiry->stack;
+}
+
+const struct hardware *inquiry_hardware(struct inquiry *inquiry) {
+    if (!inquiry->has_hardware)
+        inquiry->hardware = hardware_ask(inquiry->gpu, code_is_kernel_fault(inquiry->code));
+    inquiry->has_hardware = true;
+    inquiry->gpu = inquiry->hardware.gpu;
+    return &inquiry->hardware;
 }
 
 const char *inquiry_call_name(struct inquiry *inquiry) {

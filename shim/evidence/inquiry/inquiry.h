@@ -7,6 +7,7 @@
 
 #include "evidence/inquiry/code_facts.h"
 #include "evidence/inquiry/event.h"
+#include "evidence/inquiry/hardware.h"
 #include "evidence/places/place.h"
 #include "system/driver/driver.h"
 
@@ -25,7 +26,8 @@ struct inquiry {
     const char *earlier; /* the headline of the last failure reported; may be NULL */
     bool is_held;        /* it may never be shown, so slow questions are left out */
 
-    bool has_stack, has_code;
+    bool has_stack, has_code, has_hardware;
+    struct hardware hardware;
     struct stack stack;
     struct code_facts gpu_code;
 };
@@ -35,6 +37,9 @@ void inquiry_start(struct inquiry *inquiry, struct arena *arena, const struct ev
 void inquiry_end(struct inquiry *inquiry);
 
 struct stack *inquiry_stack(struct inquiry *inquiry);
+
+/* It also makes `gpu` the one that has the error. */
+const struct hardware *inquiry_hardware(struct inquiry *inquiry);
 
 /* The call as the program wrote it: "cudaMalloc". The stack shows it even for a static runtime. */
 const char *inquiry_call_name(struct inquiry *inquiry);

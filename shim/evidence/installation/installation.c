@@ -61,7 +61,7 @@ void add_visible_devices(struct finding *finding) {
         finding_add(finding, "visible_devices", value_text(arena, then), "then", "%s",
                     assignment(arena, then));
         finding_add(finding, "visible_devices_now", value_text(arena, now), "now",
-                    "%s, too late to count", assignment(arena, now));
+                    "%s, too late to take effect", assignment(arena, now));
     } else if (then) {
         finding_add(finding, "visible_devices", value_text(arena, then), "env", "%s",
                     assignment(arena, then));
@@ -84,7 +84,7 @@ void add_machine(struct finding *finding, const struct host *host) {
     if (host->module_release)
         text_join(&text, ", ", format(arena, "kernel module %s", host->module_release));
     else if (!host->has_other_nodes && host->control_error)
-        text_join(&text, ", ", "no kernel module in sight");
+        text_join(&text, ", ", "no kernel module found");
     if (host->container)
         text_join(&text, ", ", format(arena, "inside a container (%s)", host->container));
     if (text.length)

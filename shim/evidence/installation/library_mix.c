@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <glob.h>
 
+#include "evidence/installation/framework.h"
 #include "image/imports.h"
 #include "system/loader/library_messages.h"
 #include "system/loader/loaded.h"
@@ -19,25 +20,15 @@ static const char *missing_from(struct arena *arena, struct bytes needy, const c
     return symbol;
 }
 
-static void add_matches(struct arena *arena, const char *pattern, const char *name,
-                        struct library_list *copies) {
-    glob_t directories;
-    if (glob(pattern, GLOB_ONLYDIR, NULL, &directories))
-        return;
-    for (size_t i = 0; i < directories.gl_pathc; i++)
-        libraries_look_in(arena, name, directories.gl_pathv[i], "", copies);
-    globfree(&directories);
-}
-
 /* Beside the needy file, in the wheels around it, wherever the loader looks, and in toolkits. */
 static const char *right_copy(struct arena *arena, const struct dependencies *all,
                               const struct dependency *needy, struct bytes file, const char *name) {
     const char *home = glob_literal(arena, directory_of(arena, needy->file.path));
     struct library_list lists[3] = {[1] = dependencies_search(arena, all, needy, name)};
-    add_matches(arena, home, name, &lists[0]);
-    add_matches(arena, format(arena, "%s/../../*/lib", home), name, &lists[0]);
-    add_matches(arena, format(arena, "%s/../../nvidia/*/lib", home), name, &lists[0]);
-    add_matches(arena, "/usr/local/cuda*/lib64", name, &lists[2]);
+    libraries_look_in_matches(arena, name, home, &lists[0]);
+    libraries_look_in_matches(arena, name, format(arena, "%s/../../*/lib", home), &lists[0]);
+    libraries_look_in_matches(arena, name, format(arena, "%s/../../nvidia/*/lib", home), &lists[0]);
+    libraries_look_in_matches(arena, name, "/usr/local/cuda*/lib64", &lists[2]);
     for (const struct library_list *list = lists; list < lists + COUNT_OF(lists); list++)
         for (int i = 0; i < list->count; i++)
             if (!missing_from(arena, file, name, list->libraries[i].path, NULL))
@@ -59,9 +50,10 @@ struct library_mix mix_of_symbols(struct arena *arena, const struct dependencies
                                  ? missing_from(arena, file, name, needed->file.path, message)
                                  : NULL;
         if (symbol)
-            mix = (struct library_mix){MIX_LACKS_SYMBOL, needy->file.path,
-                                       needed->name,     symbol,
-                                       needed->file,     right_copy(arena, all, needy, file, name)};
+            mix = (struct library_mix){
+                MIX_LACKS_SYMBOL, needy->file.path,
+                needed->name,     symbol,
+                needed->file,     .right = right_copy(arena, all, needy, file, name)};
     }
     file_unmap(file);
     return mix;
@@ -80,7 +72,8 @@ static struct library_file copy_taken(struct arena *arena, const struct dependen
 }
 
 /* People copy libcublas or libcudnn alone into a directory to get past a "not found". With no part
- * beside `whole` to compare, `whole` is compared with its namesake beside the part in use. */
+ * beside `whole` to compare, `whole` is compared with the one of the same name beside the part in
+ * use. */
 static struct library_mix mix_of_lone_copy(struct arena *arena, const struct dependencies *all,
                                            const struct dependency *whole, const char *soname) {
     const char *numbers = strstr(soname, ".so.");
@@ -119,9 +112,10 @@ struct library_mix mix_of_parts(struct arena *arena, const struct dependencies *
         const char *name = copy_string(arena, file_name(own.gl_pathv[i]));
         struct library_file chosen = copy_taken(arena, all, whole, name);
         if (releases_differ(chosen.path, own.gl_pathv[i]))
-            mix = (struct library_mix){MIX_OF_PARTS, whole->file.path,
-                                       name,         NULL,
-                                       chosen,       real_directory_path(arena, own.gl_pathv[i])};
+            mix = (struct library_mix){
+                MIX_OF_PARTS, whole->file.path,
+                name,         NULL,
+                chosen,       .right = real_directory_path(arena, own.gl_pathv[i])};
     }
     globfree(&own);
     return mix;
@@ -150,6 +144,29 @@ struct library_mix mix_of_parts_in_use(struct arena *arena, enum library library
     bool agrees = in_use.kind && equals(in_use.chosen.path, searched.chosen.path) &&
                   equals(in_use.needy, searched.needy);
     return agrees ? searched : in_use;
+}
+
+static bool is_older(const char *version, const char *oldest) {
+    return version && oldest && strverscmp(version, oldest) < 0;
+}
+
+struct library_mix mix_of_old_cudnn(struct arena *arena, const char *plugin,
+                                    struct library_file cudnn, const char *version) {
+    struct framework_home home = framework_holding(arena, plugin);
+    const char *oldest = oldest_cudnn_for_jax(arena, home);
+    if (!is_older(version, oldest))
+        return (struct library_mix){0};
+    const char *name = library_soname(arena, cudnn.path);
+    const char *own = format(arena, "%s/nvidia/cudnn/lib/%s", home.site, name);
+    bool suits =
+        releases_differ(cudnn.path, own) && !is_older(release_of(arena, own).version, oldest);
+    return (struct library_mix){.kind = MIX_TOO_OLD,
+                                .needy = plugin,
+                                .name = name,
+                                .chosen = cudnn.found_by ? cudnn : how_found(arena, cudnn.path),
+                                .right = suits ? own : NULL,
+                                .version = version,
+                                .oldest = oldest};
 }
 
 /* "FILE: undefined symbol: NAME", or "OTHER: version `V' not found (required by FILE)". */
@@ -185,10 +202,13 @@ static const char *why_chosen(struct arena *arena, const struct library_mix *mix
         return format(arena,
                       "the library's directory has no %s, so the loader took another directory's",
                       library_soname(arena, mix->needy));
+    if (mix->kind == MIX_TOO_OLD && !equals(found_by, "LD_LIBRARY_PATH"))
+        return "it is the first of that name that is loaded";
     if (equals(found_by, FOUND_LOADED))
-        return "a library of that name was loaded already, and the loader keeps to the first";
+        return "a library of that name was loaded already, and the loader uses the first";
     if (equals(found_by, "LD_LIBRARY_PATH"))
-        return "its directory is in LD_LIBRARY_PATH, which outranks a library's own RUNPATH";
+        return "its directory is in LD_LIBRARY_PATH, which takes precedence over a library's own "
+               "RUNPATH";
     return format(arena, "it is the first of that name that the loader finds, through %s",
                   found_by);
 }
@@ -202,6 +222,10 @@ static void add_fixes(struct finding *finding, const struct library_mix *mix,
                       struct release chosen) {
     struct arena *arena = finding->arena;
     const char *found_by = mix->chosen.found_by;
+    const char *removal = equals(found_by, "LD_LIBRARY_PATH")
+                              ? format(arena, "take %s out of LD_LIBRARY_PATH, and ",
+                                       directory_of(arena, mix->chosen.path))
+                              : "";
     /* Ahead of the rest of LD_PRELOAD, which may hold the wrong copy. */
     if (mix->right && (equals(found_by, FOUND_LOADED) || equals(found_by, "RPATH"))) {
         finding_fix(finding, "have the right copy loaded first");
@@ -223,13 +247,15 @@ static void add_fixes(struct finding *finding, const struct library_mix *mix,
         finding_command(finding, "pip", "pip install --force-reinstall --no-deps %s",
                         shell_quote(arena, format(arena, "%s==%s", chosen.overwritten.name,
                                                   chosen.overwritten.version)));
+    } else if (!mix->right && mix->kind == MIX_TOO_OLD) {
+        const char *requirement =
+            framework_requirement(arena, framework_holding(arena, mix->needy));
+        finding_fix(finding, "%sinstall cuDNN %s or later", removal, mix->oldest);
+        if (requirement)
+            finding_command(finding, "pip", "pip install %s", shell_quote(arena, requirement));
     } else if (!mix->right) {
         finding_fix(finding, "%sinstall the %s that %s was released with, in the same environment",
-                    equals(found_by, "LD_LIBRARY_PATH")
-                        ? format(arena, "take %s out of LD_LIBRARY_PATH, and ",
-                                 directory_of(arena, mix->chosen.path))
-                        : "",
-                    mix->name, file_name(mix->needy));
+                    removal, mix->name, file_name(mix->needy));
         /* Only these two promise that a later release serves an earlier one's users. */
         if (chosen.wheel.name &&
             (starts_with(mix->name, "libnvJitLink") || starts_with(mix->name, "libnccl")))
@@ -243,7 +269,10 @@ void describe_mix(struct finding *finding, const struct library_mix *mix) {
     finding->diagnosis = DIAGNOSIS_LIBRARY_MISMATCH;
     finding->library = mix->needy;
     bool is_lone = mix->kind == MIX_OF_LONE_COPY;
-    if (is_lone)
+    if (mix->kind == MIX_TOO_OLD)
+        finding_headline(finding, "JAX needs cuDNN %s or later, and gets %s", mix->oldest,
+                         mix->version);
+    else if (is_lone)
         finding_headline(finding, "%s is from another release than its part %s", mix->name,
                          file_name(mix->needy));
     else

@@ -3,7 +3,7 @@
 
 #include "evidence/inquiry/inquiry.h"
 
-/* All zero unless the array was seen to be made, and still lives. */
+/* All zero unless the array was seen to be made, and is still alive. */
 CUDA_ARRAY3D_DESCRIPTOR array_descriptor(word array);
 
 /* In bytes; 0 for a compressed or planar format. */

@@ -11,7 +11,7 @@ struct mapped_range {
     struct block reservation; /* that holds `start` */
     struct block first, last; /* of the mappings that overlap the range, each on its own */
     uint64_t mapped;          /* bytes from `start` on, up to the first gap */
-    struct block other;       /* memory at `start` that is no mapping */
+    struct block other;       /* memory at `start` that is not a mapping */
 };
 
 struct mapped_range mapped_range_at(word start, uint64_t size);

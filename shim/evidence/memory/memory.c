@@ -104,7 +104,8 @@ static void count_physical_memory(const struct handle *handle, void *tally) {
 static bool is_same_place(const struct place *one, const struct place *other) {
     if (one->python.file || other->python.file)
         return one->python.file == other->python.file && one->python.line == other->python.line;
-    return one->frame.object == other->frame.object && one->frame.offset == other->frame.offset;
+    return one->frame.object == other->frame.object && one->frame.offset == other->frame.offset &&
+           one->caller.offset == other->caller.offset;
 }
 
 static const char *cache_of(struct origin origin) {
@@ -144,7 +145,7 @@ const struct cache_share *largest_cache(const struct memory_state *state, const 
     return largest;
 }
 
-static void find_holders(struct arena *arena, int device, struct memory_state *state) {
+void memory_find_holders(struct arena *arena, int device, struct memory_state *state) {
     struct tally tally = {.device = device};
     struct holder holders[MOST_DESCRIBED_SITES + 1] = {0};
     int found = 0;
@@ -235,7 +236,7 @@ void memory_state(const struct inquiry *inquiry, struct memory_state *state) {
     *state = (struct memory_state){.total = gpu ? gpu->memory : 0};
     state->is_known = device_memory_free(inquiry, &state->free, &state->total);
     if (is_on_host || gpu)
-        find_holders(inquiry->arena, is_on_host ? NO_DEVICE : gpu->ordinal, state);
+        memory_find_holders(inquiry->arena, is_on_host ? NO_DEVICE : gpu->ordinal, state);
     if (is_on_host || !gpu || inquiry->code != CUDA_ERROR_OUT_OF_MEMORY)
         return;
     state->idle_in_pools = state->is_known ? idle_in_pools(gpu->ordinal) : 0;
@@ -265,9 +266,9 @@ struct value *add_memory(struct finding *finding, const struct inquiry *inquiry,
         finding_note(finding, "asked", "%" PRIu64 " rows of %" PRIu64 " bytes", request.rows,
                      request.width);
     else if (request.earlier_pieces)
-        finding_note(finding, "asked", "%s more, after %s of this request had been given in pieces",
-                     format_bytes(arena, request.bytes),
-                     format_bytes(arena, request.earlier_pieces));
+        finding_note(
+            finding, "asked", "%s more, after %s of this request had been allocated in pieces",
+            format_bytes(arena, request.bytes), format_bytes(arena, request.earlier_pieces));
     else if (request.bytes)
         finding_note(finding, "asked", "%s (%" PRIu64 " bytes, 0x%" PRIx64 ")",
                      format_bytes(arena, request.bytes), request.bytes, request.bytes);
@@ -287,12 +288,12 @@ struct value *add_memory(struct finding *finding, const struct inquiry *inquiry,
     return memory;
 }
 
-static const char *holder_text(struct finding *finding, const struct place *place, bool is_cached) {
+const char *holder_text(struct finding *finding, const struct place *place, bool is_cached) {
     struct arena *arena = finding->arena;
     const struct python_frame *python = &place->python;
     if (python->file && is_cached)
         return python_line_and_source(arena, python);
-    return format(arena, "%s%s%s", call_at_text(finding, *place),
+    return format(arena, "%s%s%s", allocation_text(finding, *place),
                   place->frame.file && !python->file ? " in " : "",
                   place->frame.file && !python->file ? frame_object(arena, &place->frame) : "");
 }
@@ -316,7 +317,7 @@ static void add_largest_holders(struct finding *finding, const struct memory_sta
         value_set_unsigned(item, "bytes", holder->bytes);
         value_set_unsigned(item, "blocks", holder->blocks);
         value_set(item, "allocated", place_value(arena, holder->place));
-        if (is_shown)
+        if (is_shown && (!is_cached || holder->bytes > state->uncached))
             finding_add_item(finding, list, item, "held", "%s  %s",
                              format_bytes(arena, holder->bytes),
                              holder_text(finding, &holder->place, is_cached));

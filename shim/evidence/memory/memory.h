@@ -59,6 +59,12 @@ struct memory_state {
 /* Slow: it names the holders, and asks NVML. */
 void memory_state(const struct inquiry *inquiry, struct memory_state *state);
 
+/* Only what the records say: `held`, the caches and the holders. NO_DEVICE is for pinned memory. */
+void memory_find_holders(struct arena *arena, int device, struct memory_state *state);
+
+/* A cache's call says nothing, so for one of those it gives the Python line alone. */
+const char *holder_text(struct finding *finding, const struct place *place, bool is_cached);
+
 /* NULL if there is none. `except` names an owner to leave out, or is NULL. */
 const struct cache_share *largest_cache(const struct memory_state *state, const char *except);
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/readable.h"
+#include "evidence/memory/copied_owner.h"
 #include "evidence/places/place.h"
 #include "record/resources/contexts.h"
 
@@ -51,7 +52,7 @@ enum missing pointer_missing(const struct pointer_facts *pointer) {
 
 const char *block_text(const struct finding *finding, const struct block *block) {
     return format(finding->arena, "%s from %s", format_bytes(finding->arena, block->size),
-                  call_at_text(finding, place_of(finding->arena, block->created)));
+                  allocation_text(finding, place_of(finding->arena, block->created)));
 }
 
 const char *cache_holding(const struct block *block) {
@@ -105,10 +106,13 @@ void explain_missing(struct finding *finding, const struct pointer_facts *pointe
                      const char *subject) {
     static const char problems[][48] = {[MISSING_NULL] = "is NULL",
                                         [MISSING_NOWHERE] =
-                                            "is not in any memory that CUDA has allocated",
+                                            "is not in any block that CUDA has allocated",
                                         [MISSING_FREED] = "has been freed",
-                                        [MISSING_WITH_CONTEXT] = "went away with its context"};
+                                        [MISSING_WITH_CONTEXT] = "was released with its context"};
     finding_headline(finding, "%s %s", subject, problems[pointer_missing(pointer)]);
+    if (pointer->kind == POINTER_FREED &&
+        explain_copied_owner(finding, pointer->freed.origin, NULL))
+        return;
     if (pointer->kind == POINTER_FREED)
         finding_fix(finding, "move that %s after the memory's last use",
                     place_of(finding->arena, pointer->freed.origin).call);

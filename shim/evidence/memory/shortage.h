@@ -49,7 +49,7 @@ uint64_t shortage_model_bytes(const struct shortage *shortage);
 /* Would weights, gradients and Adam's two moments fit, but for the step's temporary copy? */
 bool shortage_is_optimizers_copy(const struct shortage *shortage);
 
-/* Does the request replace a living tensor of its line that has grown each time, as by cat? */
+/* Does the request replace a live tensor of its line that has grown each time, as by cat? */
 bool shortage_keeps_growing(const struct shortage *shortage);
 
 /* How many times larger this step's tensors are than any earlier step's; 0 if unknown. */

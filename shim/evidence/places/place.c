@@ -23,6 +23,17 @@ struct place place_of(struct arena *arena, struct origin origin) {
     python_place_stack(sites_python_place(origin.site), &python);
     if (python.count)
         place.python = *python_users_frame(&python);
+    stack_skip_to_library_entry(&stack);
+    const struct frame *top = stack_top(&stack);
+    bool is_library_call = top && is_nvidia_library(top->object) && stack.first + 1 < stack.count &&
+                           !is_nvidia_library(top[1].object);
+    if (is_library_call && top->symbol && api_find_in_libraries(top->symbol) >= 0)
+        place.call = api_public_name(arena, top->symbol);
+    else if (stack.template_entry && starts_with(stack.template_entry, "_Z") && !python.count)
+        place.call = template_call_text(arena, stack.template_entry);
+    stack.first += is_library_call;
+    const struct frame *caller = python.count ? NULL : stack_telling_caller(&stack, arena);
+    place.caller = caller ? *caller : place.caller;
     place.has_frame = stack_top(&stack) != NULL;
     if (place.has_frame)
         place.frame = *stack_top(&stack);
@@ -49,12 +60,21 @@ const char *call_at_text(const struct finding *finding, struct place place) {
                   at_text(finding, place));
 }
 
+const char *allocation_text(const struct finding *finding, struct place place) {
+    if (!place.caller.symbol)
+        return call_at_text(finding, place);
+    return format(finding->arena, "%s, from %s", call_at_text(finding, place),
+                  frame_text(finding->arena, &place.caller));
+}
+
 struct value *place_value(struct arena *arena, struct place place) {
     struct value *value = place.call ? value_object(arena) : NULL;
     value_set_text(value, "call", place.call);
     value_set_int(value, "thread", place.thread);
     if (place.has_frame)
         value_set(value, "at", frame_value(arena, &place.frame));
+    if (place.caller.symbol)
+        value_set(value, "from", frame_value(arena, &place.caller));
     if (place.python.file)
         value_set(value, "python", python_frame_value(arena, &place.python));
     return value;

@@ -10,6 +10,7 @@ struct place {
     int api;          /* of that call, or -1 */
     bool has_frame;
     struct frame frame;
+    struct frame caller; /* see stack_telling_caller; it has no symbol if there is none */
     int thread;
     struct python_frame python; /* the line that its user knows; `file` is NULL if there is none */
 };
@@ -21,6 +22,9 @@ struct place place_of(struct arena *arena, struct origin origin);
 const char *at_text(const struct finding *finding, struct place place);
 /* "cudaFree at main app.cu:12" */
 const char *call_at_text(const struct finding *finding, struct place place);
+
+/* The same with its caller, for a place where memory was allocated. */
+const char *allocation_text(const struct finding *finding, struct place place);
 
 /* NULL if it was not seen. */
 struct value *place_value(struct arena *arena, struct place place);

@@ -5,6 +5,7 @@
 #include "base/secrets.h"
 #include "record/places/python_places.h"
 #include "system/os/file.h"
+#include "system/os/process.h"
 
 enum {
     MOST_PACKAGE_ROWS = 3,
@@ -134,9 +135,13 @@ const char *source_line(struct arena *arena, const char *file, int line, int64_t
     return text;
 }
 
+const char *python_source(struct arena *arena, const char *file, int line) {
+    int64_t seen = python_file_first_seen(file);
+    return source_line(arena, file, line, seen ? seen : (int64_t)(process_since() / 1000000));
+}
+
 const char *python_line_and_source(struct arena *arena, const struct python_frame *frame) {
-    const char *source =
-        source_line(arena, frame->file, frame->line, python_file_first_seen(frame->file));
+    const char *source = python_source(arena, frame->file, frame->line);
     return format(arena, "%s%s%s", python_line_text(arena, frame), source ? "  " : "",
                   source ? source : "");
 }
@@ -170,10 +175,9 @@ void show_python_chain(struct finding *finding, const char *label,
     for (int i = 0; i < count; i++) {
         const struct python_frame *frame = chosen[i];
         /* Inside PyTorch, a function's name says more than its line does. */
-        const char *source =
-            contains(frame->file, "-packages/torch/")
-                ? NULL
-                : source_line(arena, frame->file, frame->line, python_file_first_seen(frame->file));
+        const char *source = contains(frame->file, "-packages/torch/")
+                                 ? NULL
+                                 : python_source(arena, frame->file, frame->line);
         finding_note(finding, i ? "" : label, "%-*s  %-*s%s%s",
                      (int)MIN(function_width, WIDEST_COLUMN), frame->function,
                      source ? (int)MIN(line_width, WIDEST_COLUMN) : 0,

@@ -4,7 +4,7 @@
 #include "report/finding.h"
 #include "system/stacks/python.h"
 
-/* The calling thread's stack, read afresh. */
+/* The calling thread's stack, read again. */
 void python_stack_here(struct arena *arena, struct python_stack *stack);
 
 /* The innermost line that the user wrote, else the innermost that is not plumbing. NULL if the
@@ -28,6 +28,9 @@ struct value *python_stack_value(struct arena *arena, const struct python_stack 
 /* The text of a line of any source file, or NULL. None is given from a file that has changed since
  * `seen`, in seconds since the epoch; 0 takes the file as it is. */
 const char *source_line(struct arena *arena, const char *file, int line, int64_t seen);
+
+/* The same for a file that this process has run. */
+const char *python_source(struct arena *arena, const char *file, int line);
 
 /* Rows for the chain from the operation up to the user's lines, with their source text. */
 void show_python_chain(struct finding *finding, const char *label,

@@ -74,6 +74,32 @@ static void skip_cuda(struct stack *stack, struct arena *arena) {
     }
 }
 
+/* An inlined frame may have only a plain name, so its header's path counts too. */
+static bool is_in_template_library(const struct frame *frame) {
+    return is_template_library_symbol(frame->symbol) || contains(frame->file, "/thrust/") ||
+           contains(frame->file, "/cub/") || contains(frame->file, "/include/c++/") ||
+           contains(frame->symbol, "__device_stub__ZN3cub") ||
+           contains(frame->symbol, "__device_stub__ZN6thrust");
+}
+
+/* To the user's frame, if the stack reaches one. A test framework's own frames come after those. */
+static void skip_libraries(struct stack *stack) {
+    int user = stack->first;
+    while (user < stack->count && is_in_template_library(&stack->frames[user]))
+        user++;
+    if (user > stack->first)
+        stack->template_entry = stack->frames[user - 1].symbol;
+    /* An assertion reads its operands inside the test framework. */
+    while (user < stack->count && starts_with(stack->frames[user].symbol, "_ZN7testing"))
+        user++;
+    if (user < stack->count && !is_c_library(&stack->frames[user]))
+        stack->first = user;
+    for (int i = stack->first + 1; i < stack->count; i++)
+        if (contains(stack->frames[i].symbol, "N7testing") ||
+            starts_with(stack->frames[i].symbol, "_ZN5Catch"))
+            stack->count = i;
+}
+
 void stack_of_locations(struct arena *arena, const struct location *locations, int count,
                         struct stack *stack) {
     *stack = (struct stack){.api = -1};
@@ -92,6 +118,7 @@ void stack_of_locations(struct arena *arena, const struct location *locations, i
         stack->exiting |= equals(symbol, "exit") || starts_with(symbol, "Py_Finalize") ||
                           equals(symbol, "__cxa_finalize");
     }
+    skip_libraries(stack);
     /* _start has no name in a stripped program, but is the outermost frame and calls libc. */
     if (stack->count - stack->first > 2 &&
         equals(stack->frames[stack->count - 2].symbol, "__libc_start_main"))
@@ -119,6 +146,20 @@ void stack_skip_to_library_entry(struct stack *stack) {
         caller++;
     if (caller > stack->first && caller < stack->count)
         stack->first = caller - 1;
+}
+
+/* Nearly every project allocates through a helper, and nearly every stack has main in it. */
+const struct frame *stack_telling_caller(const struct stack *stack, struct arena *arena) {
+    const struct frame *top = stack_top(stack);
+    const struct frame *caller = top;
+    while (top && ++caller < stack->frames + stack->count && is_in_template_library(caller))
+        continue;
+    if (!top || !top->symbol || caller == stack->frames + stack->count || !caller->symbol ||
+        is_c_library(caller) || is_interpreter(caller))
+        return NULL;
+    bool is_helper =
+        strcasestr(top->symbol, "alloc") || class_of_special_member(arena, top->symbol);
+    return is_helper || !equals(caller->symbol, "main") ? caller : NULL;
 }
 
 const struct frame *stack_top(const struct stack *stack) {
@@ -176,4 +217,13 @@ struct value *frame_value(struct arena *arena, const struct frame *frame) {
     value_set_text(value, "object", frame->object);
     value_set_text(value, "offset", format(arena, "0x%" PRIx64, frame->offset));
     return value;
+}
+
+const char *template_call_text(struct arena *arena, const char *symbol) {
+    const char *name = demangle_without_parameters(arena, symbol);
+    const char *owner = class_of_special_member(arena, symbol);
+    const char *last =
+        owner ? format(arena, "%.*s", (int)strcspn(owner, "<"), owner) : base_name(arena, symbol);
+    return format(arena, "%.*s::%s", (int)strcspn(name, ":"), name,
+                  strrchr(last, ':') ? strrchr(last, ':') + 1 : last);
 }

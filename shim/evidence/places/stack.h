@@ -7,12 +7,14 @@
 #include "system/stacks/symbolize.h"
 
 struct stack {
-    int first; /* frames before this one are CUDA's, or stubs that nvcc wrote */
+    int first; /* frames before this one are CUDA's, Thrust's, or stubs that nvcc wrote */
     int count;
     struct frame frames[96];
     const char *call; /* the runtime function that the program called, if the stack shows it */
     int api;          /* of that function, or -1 */
     const char *runtime_object; /* the innermost that is not CUDA's, where a static runtime is */
+    const char *
+        template_entry; /* the function of Thrust, CUB or the C++ library that the program called */
     bool exiting;
 };
 
@@ -26,6 +28,9 @@ void stack_skip_kernel_stub(struct stack *stack, struct arena *arena, const char
 
 /* If the stack reaches the caller of the CUDA libraries, skips to the function that it called. */
 void stack_skip_to_library_entry(struct stack *stack);
+
+/* The caller of the top frame, if that would tell one of its uses from another; else NULL. */
+const struct frame *stack_telling_caller(const struct stack *stack, struct arena *arena);
 
 /* The program's innermost frame, or NULL. */
 const struct frame *stack_top(const struct stack *stack);
@@ -51,3 +56,6 @@ const char *frame_object(struct arena *arena, const struct frame *frame);
 /* The three on one line, leaving out what adds nothing. */
 const char *frame_text(struct arena *arena, const struct frame *frame);
 struct value *frame_value(struct arena *arena, const struct frame *frame);
+
+/* "thrust::sort", without its templates' arguments and its versioned namespaces. */
+const char *template_call_text(struct arena *arena, const char *symbol);

@@ -113,6 +113,8 @@ void add_native_stack(struct finding *finding, const struct stack *stack, bool u
     }
     if (left_out)
         add_row(finding, "at", false, format(arena, "and %d more frames", left_out));
+    if (starts_with(stack->template_entry, "_Z") && count)
+        finding_note(finding, "inside", "%s", template_call_text(arena, stack->template_entry));
 }
 
 void add_python_stack(struct finding *finding, const struct python_stack *python) {

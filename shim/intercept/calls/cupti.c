@@ -7,7 +7,6 @@
 #include "base/lock.h"
 #include "engine/failed_calls.h"
 #include "engine/guard.h"
-#include "intercept/calls/deep_mode.h"
 #include "record/recorders/origin.h"
 #include "report/output/settings.h"
 #include "system/loader/loader.h"
@@ -52,8 +51,6 @@ static void returned(const char *name, bool subscribes, int code) {
 static int forward(const char *name, bool subscribes, void *real, PARAMETERS) {
     if (!real)
         return CUPTI_ERROR_NOT_INITIALIZED;
-    if (subscribes)
-        deep_make_way();
     int code = ((int (*)(PARAMETERS))real)(ARGUMENTS);
     returned(name, subscribes, code);
     return code;

@@ -26,7 +26,7 @@ static atomic_bool is_guarding;
 static atomic_int owed_code;
 
 static void decline(const char *why) {
-    sink_note("GPUSHIM_EXACT: %s. Carrying on without it", why);
+    sink_note("GPUSHIM_EXACT: %s. Continuing without it", why);
 }
 
 void exact_start(const struct call *call) {
@@ -35,7 +35,7 @@ void exact_start(const struct call *call) {
         return;
     const char *obstacle = dumps_obstacle();
     if (obstacle || !dumps_enable()) {
-        decline(obstacle ? obstacle : "this driver does not take the settings for a small dump");
+        decline(obstacle ? obstacle : "this driver does not accept the settings for a small dump");
         return;
     }
     is_guarding = true;
@@ -45,7 +45,8 @@ void exact_start(const struct call *call) {
 void exact_check_context(const struct call *call) {
     dumps_expect_another();
     if (dumps_are_enabled() && !faults_can_be_asked_for() && dumps_disable(call_result(call)))
-        decline("the kernel module does not report faults here, and a dump would hide them");
+        decline(
+            "the kernel module does not report faults here, and a GPU core dump would hide them");
 }
 
 void exact_make_way(struct call *call) {
@@ -55,7 +56,7 @@ void exact_make_way(struct call *call) {
         return;
     if (dumps_disable(0)) {
         is_guarding = contexts_list_living(&first, 1) > 0;
-        decline("the program has dump settings of its own");
+        decline("the program has its own core dump settings");
     }
     guard_leave(&guard);
 }

@@ -23,5 +23,6 @@ bool exact_may_change(bool has_waited, int code);
 /* Inside the guard: the code that a bare run would have given where the driver gave `code`. */
 int exact_outcome(const struct call *call, bool has_waited, int code);
 
-/* Outside the guard: is the driver writing a dump? Calls block meanwhile, and that is no hang. */
+/* Outside the guard: is the driver writing a dump? Calls block meanwhile, and that is not a hang.
+ */
 bool exact_is_dumping(void);

@@ -17,11 +17,11 @@ static bool only_relays_cuda(enum library library, const struct call *call, int 
 }
 
 void library_call_failed(const struct call *call, int status, const void *function,
-                         uint32_t failures_before) {
+                         uint32_t failures_before, uint64_t place) {
     enum library library = api_library(call->api);
     if (library == LIBRARY_NCCL && status == NCCL_IN_PROGRESS)
         return;
-    /* Even when it goes unused, or it would be taken for the next failure's. */
+    /* Even when it goes unused, or it would be mistaken for the next failure's. */
     const char *reason = library_message_fetch(library, function);
     if (only_relays_cuda(library, call, status, failures_before))
         return;
@@ -36,5 +36,6 @@ void library_call_failed(const struct call *call, int status, const void *functi
                              .code = status,
                              .library_call = call,
                              .function = function,
+                             .place = place,
                              .message = reason});
 }

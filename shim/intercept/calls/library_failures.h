@@ -6,4 +6,4 @@
 
 /* `function` is what was called. `failures_before` is what failures_concluded was before that. */
 void library_call_failed(const struct call *call, int status, const void *function,
-                         uint32_t failures_before);
+                         uint32_t failures_before, uint64_t place);

@@ -12,6 +12,8 @@
 #include "record/resources/registrations.h"
 #include "system/driver/driver_log.h"
 
+void (*failure_taker)(const struct call *call);
+
 void record(recorder *function, const struct call *call) {
     struct guard guard;
     if (!guard_enter(&guard))
@@ -22,6 +24,8 @@ void record(recorder *function, const struct call *call) {
 
 int driver_returned(const struct call *call, int code) {
     struct guard guard;
+    if (failure_taker)
+        failure_taker(call);
     if (exact_may_change(call_is(call, CALL_WAITS), code) && guard_enter(&guard)) {
         code = exact_outcome(call, call_is(call, CALL_WAITS), code);
         guard_leave(&guard);
@@ -48,6 +52,8 @@ void runtime_returned(const struct call *call, int code) {
     struct guard guard;
     bool has_deferred = this_thread.has_deferred;
     this_thread.has_deferred = false;
+    if (failure_taker)
+        failure_taker(call);
     trace_call(call, code);
     if (code == cudaErrorCudartUnloading && !call_is(call, CALL_FETCHES_ERROR))
         record(late_call_note, call);

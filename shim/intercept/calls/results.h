@@ -22,3 +22,7 @@ void note_context(struct call *call);
 
 void fatbin_registered(word handle, word wrapper);
 void forget_fatbin(struct call *call);
+
+/* If set, it gets each failed call before anything else does, and does not return. See
+ * process/crashed_call.h. */
+extern void (*failure_taker)(const struct call *call) HIDDEN;

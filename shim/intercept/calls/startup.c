@@ -1,18 +1,20 @@
 #include "intercept/calls/startup.h"
 
-#include "intercept/calls/driver_log_reader.h"
 #include "intercept/calls/results.h"
 #include "record/recorders/origin.h"
 #include "record/resources/start.h"
 #include "system/driver/driver.h"
+#include "system/driver/driver_log.h"
+#include "system/driver/notifiers.h"
 #include "system/stacks/python.h"
 
 static void prepare(const struct call *call) {
     if (!start_get()) {
         python_connect();
+        notifiers_start(driver_function(API_cuInit));
         start_note(origin_here(call->api));
     }
-    start_reading_driver_log();
+    driver_log_start();
 }
 
 void start_driver(struct call *call) {
@@ -21,7 +23,7 @@ void start_driver(struct call *call) {
 
 void driver_started(const struct call *call) {
     const struct gpu *gpus;
-    /* Asked now, since a reader of the driver's log must not call the driver. */
+    /* Asked now, since the watcher and a crash's report must not call the driver. */
     driver_version();
     driver_gpus(&gpus);
 }

@@ -1,5 +1,5 @@
-/* Launches that need more than a stamp: new ones, captured ones, and those that are waited for,
- * under GPUSHIM_SYNC or CUDA_LAUNCH_BLOCKING. */
+/* Launches that need more than an update of their record: new ones, captured ones, and those that
+ * are waited for, under GPUSHIM_SYNC or CUDA_LAUNCH_BLOCKING. */
 #pragma once
 
 #include "record/recorders/recorders.h"

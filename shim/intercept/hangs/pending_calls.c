@@ -1,5 +1,6 @@
 #include "intercept/hangs/pending_calls.h"
 
+#include "base/clock.h"
 #include "base/lock.h"
 #include "base/relaxed.h"
 #include "engine/guard.h"
@@ -7,7 +8,12 @@
 #include "intercept/hangs/wait_log.h"
 #include "intercept/hangs/watcher.h"
 #include "record/places/thread.h"
+#include "record/recorders/origin.h"
 #include "record/resources/bindings.h"
+
+enum {
+    BETWEEN_LOOPS_MILLISECONDS = 50,
+};
 
 /* glibc's older cleanup handlers, which it also runs when longjmp leaves their frame. Without them,
  * a timeout's signal handler could leave the watcher to unwind a stack that is gone. */
@@ -24,12 +30,6 @@ static NOINLINE struct thread_progress *register_thread(void) {
     return own_progress;
 }
 
-/* NULL if the thread is in a call already. */
-static inline struct thread_progress *idle_progress(void) {
-    struct thread_progress *progress = LIKELY(own_progress) ? own_progress : register_thread();
-    return LIKELY(progress && !(RELAXED(progress->count) & 1)) ? progress : NULL;
-}
-
 static inline void count_on(struct thread_progress *progress) {
     atomic_store_explicit(&progress->count, RELAXED(progress->count) + 1, memory_order_release);
 }
@@ -43,7 +43,7 @@ static NOINLINE void leave_flagged(struct thread_progress *progress, enum librar
     lock_release(&progress->lock, LOCK_THREAD_PROGRESS);
     if (logged.is_open && guard_enter(&guard)) {
         /* A query, too, can be held up, and then says "not ready". */
-        if (library == LIBRARY_CUDA && policy_is_answer(progress->call->api, code))
+        if (library == LIBRARY_CUDA && code > 0 && policy_is_answer(progress->call->api, code))
             code = 0;
         hang_ended(&logged, library, code);
         guard_leave(&guard);
@@ -52,7 +52,7 @@ static NOINLINE void leave_flagged(struct thread_progress *progress, enum librar
 
 static inline void leave(enum library library, int code) {
     struct thread_progress *progress = own_progress;
-    /* A child that was forked inside the call starts afresh. */
+    /* A child that was forked inside the call starts with no pending call. */
     if (UNLIKELY(!progress || !(RELAXED(progress->count) & 1)))
         return;
     count_on(progress);
@@ -61,12 +61,62 @@ static inline void leave(enum library library, int code) {
         leave_flagged(progress, library, code);
 }
 
+/* The loop has ended with no answer. That matters only if it has been reported. */
+static NOINLINE void stop_polling(struct thread_progress *progress, bool was_answered, int code) {
+    leave(LIBRARY_CUDA, was_answered ? code : WAIT_LEFT);
+    progress->is_polling = false;
+}
+
+/* NULL if the thread is in a call already. */
+static inline struct thread_progress *idle_progress(int api) {
+    struct thread_progress *progress = LIKELY(own_progress) ? own_progress : register_thread();
+    if (LIKELY(!progress || !(RELAXED(progress->count) & 1)))
+        return progress;
+    if (!progress->is_polling || api_is(api, CALL_POLLS))
+        return NULL;
+    stop_polling(progress, false, 0);
+    return progress;
+}
+
+/* Healthy programs get this answer all the time, so only one in a while is treated as a loop's
+ * first.
+ */
+static NOINLINE void start_polling(const struct pending_call *query) {
+    struct thread_progress *progress = own_progress;
+    struct guard guard;
+    uint64_t now = clock_milliseconds();
+    if (!progress || !api_is(query->api, CALL_POLLS) ||
+        now - RELAXED(progress->last_poll) < BETWEEN_LOOPS_MILLISECONDS || !guard_enter(&guard))
+        return;
+    uint32_t site = origin_here(query->api).site;
+    progress->library_call = *query;
+    progress->library_call.has_site = true;
+    progress->library_call.site = site;
+    progress->polls_for_library = site_is_vendors(site) && !sites_python_place(site);
+    progress->last_poll = now;
+    progress->is_polling = true;
+    SET_RELAXED(progress->call, &progress->library_call);
+    count_on(progress);
+    guard_leave(&guard);
+}
+
+void pending_poll_goes_on(word stream, word event, int code) {
+    struct thread_progress *progress = own_progress;
+    uint64_t now = clock_milliseconds();
+    bool is_same =
+        progress->library_call.stream == stream && progress->library_call.subject == event;
+    if (is_same && code == CUDA_ERROR_NOT_READY)
+        SET_RELAXED(progress->last_poll, now);
+    else if (is_same || now - RELAXED(progress->last_poll) > LOOP_ENDS_MILLISECONDS)
+        stop_polling(progress, is_same, code);
+}
+
 static void leave_by_jump(void *unused) {
     leave(LIBRARY_CUDA, WAIT_ABANDONED);
 }
 
 HOT bool pending_begin_saved(struct pending_call *call, int api, word stream, word subject) {
-    struct thread_progress *progress = idle_progress();
+    struct thread_progress *progress = idle_progress(api);
     if (UNLIKELY(!progress))
         return false;
     call->api = (uint16_t)api;
@@ -85,14 +135,18 @@ HOT bool pending_begin_saved(struct pending_call *call, int api, word stream, wo
 HOT void pending_end(struct pending_call *call, int code) {
     leave(LIBRARY_CUDA, code);
     _pthread_cleanup_pop(&call->on_jump, 0);
+    if (UNLIKELY(code == CUDA_ERROR_NOT_READY))
+        start_polling(call);
 }
 
 bool pending_begin_library(struct origin origin, word stream) {
-    struct thread_progress *progress = idle_progress();
+    struct thread_progress *progress = idle_progress(origin.api);
     if (!progress)
         return false;
     struct pending_call *call = &progress->library_call;
     call->api = origin.api;
+    call->runtime_api = 0;
+    call->subject = 0;
     call->stream = stream;
     call->context = binding_context;
     call->has_site = true;

@@ -34,7 +34,7 @@ static struct questions {
     word busy[MOST_STREAMS]; /* streams on which a launch is blocked, as a query would be */
 } questions;
 
-/* The bare system call is no cancellation point. */
+/* The bare system call is not a cancellation point. */
 static void nap(void) {
     int saved_errno = errno;
     syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 500L * 1000}, NULL);

@@ -8,7 +8,6 @@
 #include "base/lock.h"
 #include "engine/workspace.h"
 #include "events/events.h"
-#include "record/places/thread.h"
 #include "record/work/communicators.h"
 #include "report/output/settings.h"
 #include "report/output/sink.h"
@@ -46,7 +45,7 @@ static void keep_history(struct history history) {
     lock_release(&history_lock, LOCK_LEAF);
 }
 
-/* `run` forgets a wait that returns, so it is told of them all. */
+/* `run` forgets a wait that returns, so it is notified of them all. */
 unsigned hang_destinations(const struct blocked_call *call) {
     bool is_unusual = call->milliseconds >= history_of(call->origin.site).backoff.threshold;
     return sink_destinations() & (is_unusual ? TO_ALL : TO_RUN);
@@ -66,15 +65,22 @@ struct explanation {
     bool reports, was_printed;
 };
 
-static struct value *wait_line(struct arena *arena, const struct logged_wait *logged, int thread,
+static struct value *wait_line(struct arena *arena, const struct logged_wait *logged,
                                const char *state) {
     struct value *line = log_line_new(arena, "wait");
     value_set_text(line, "diagnosis", diagnosis_id(DIAGNOSIS_HANG));
     value_set_text(line, "cause", format(arena, "%016" PRIx64, logged->cause));
-    value_set_int(line, "thread", thread);
+    value_set_int(line, "thread", logged->thread);
     value_set_text(line, "state", state);
     value_set_unsigned(line, "milliseconds", clock_milliseconds() - logged->began);
     return line;
+}
+
+static const char *blocked_line(struct arena *arena, const struct logged_wait *logged) {
+    struct value *line = wait_line(arena, logged, "blocked");
+    value_set_text(line, "pid_space", process_pid_space(arena));
+    value_set_text(line, "process_start", process_start_time(arena, getpid()));
+    return log_line_text(arena, line);
 }
 
 /* Notes come at intervals of a tenth of the wait, so a day of it takes about a hundred lines. */
@@ -84,11 +90,8 @@ static void note_blocked(struct arena *arena, struct thread_progress *progress) 
     progress->next_note = now + MAX((now - progress->seen_since) / 10, SHORTEST_NOTE_INTERVAL);
     if (!progress->logged.destinations)
         return;
-    struct value *line = wait_line(arena, &progress->logged, progress->thread, "blocked");
-    value_set_text(line, "pid_space", process_pid_space(arena));
-    value_set_text(line, "process_start", process_start_time(arena, getpid()));
     logged_by = getpid();
-    sink_json_to(progress->logged.destinations, log_line_text(arena, line));
+    sink_json_to(progress->logged.destinations, blocked_line(arena, &progress->logged));
 }
 
 static bool is_still_blocked(const struct thread_progress *progress) {
@@ -131,6 +134,8 @@ static void say(struct explanation *explanation, struct arena *output, struct fi
                                       .is_being_shown = true});
     if (!logged->is_open)
         *logged = (struct logged_wait){.is_open = true,
+                                       .is_idle = !call->origin.thread,
+                                       .thread = progress->thread,
                                        .site = call->origin.site,
                                        .aborts_before = communicators_aborted,
                                        .last_in_file = logged->last_in_file};
@@ -150,34 +155,59 @@ static void say(struct explanation *explanation, struct arena *output, struct fi
     sink_text(page_text(&page, "  ", false).data, page_text(&page, "  ", true).data);
 }
 
-static void explain(struct workspace *workspace) {
-    struct explanation *explanation = workspace->context;
-    const struct origin *origin = &explanation->hang->call->origin;
-    struct event event = {.kind = &event_blocked_call,
+static void describe_hang(struct arena *arena, const struct hang *hang, struct finding *finding) {
+    const struct origin *origin = &hang->call->origin;
+    struct event event = {.kind = origin->thread ? &event_blocked_call : &event_idle_process,
                           .code = NO_CODE,
                           .thread = origin->thread,
-                          .name = api_public_name(&workspace->arena, api_names[origin->api]),
+                          .name = origin->thread ? api_public_name(arena, api_names[origin->api])
+                                                 : NULL,
                           .at = origin,
-                          .payload = explanation->hang};
+                          .payload = hang};
     struct inquiry inquiry;
-    struct finding finding;
     int begun = loader_begin();
-    inquiry_start(&inquiry, &workspace->arena, &event);
-    diagnose(&inquiry, &finding);
+    inquiry_start(&inquiry, arena, &event);
+    diagnose(&inquiry, finding);
+    inquiry_end(&inquiry);
+    loader_end(begun);
+}
+
+static void explain(struct workspace *workspace) {
+    struct explanation *explanation = workspace->context;
+    struct finding finding;
+    describe_hang(&workspace->arena, explanation->hang, &finding);
     /* Under the lock, so that the thread's own line about its return comes after these. */
     lock_take(&explanation->progress->lock, LOCK_THREAD_PROGRESS);
     if (is_still_blocked(explanation->progress) &&
         !suppress_matches(settings()->suppress, &finding))
         say(explanation, &workspace->output, &finding);
     lock_release(&explanation->progress->lock, LOCK_THREAD_PROGRESS);
-    inquiry_end(&inquiry);
-    loader_end(begun);
 }
 
 bool hang_explain(struct thread_progress *progress, const struct hang *hang, bool reports) {
     struct explanation explanation = {progress, hang, reports, false};
     workspace_run(explain, &explanation);
     return explanation.was_printed;
+}
+
+const char *hang_lines(struct arena *arena, const struct hang *hang) {
+    struct finding finding;
+    describe_hang(arena, hang, &finding);
+    const char *line = render_json(arena, &finding);
+    const char *wait = blocked_line(
+        arena, &(struct logged_wait){.thread = finding.thread,
+                                     .cause = finding.cause,
+                                     .began = clock_milliseconds() - hang->call->milliseconds});
+    return line && wait ? format(arena, "%s%s", line, wait) : "";
+}
+
+void hang_withdraw(struct thread_progress *progress, int code) {
+    lock_take(&progress->lock, LOCK_THREAD_PROGRESS);
+    struct logged_wait logged = progress->logged;
+    progress->logged.is_open = false;
+    lock_release(&progress->lock, LOCK_THREAD_PROGRESS);
+    if (logged.is_open)
+        hang_ended(&logged, LIBRARY_CUDA, code);
 }
 
 void hang_goes_on(struct thread_progress *progress) {
@@ -206,18 +236,20 @@ static void remember(const struct logged_wait *logged, bool has_succeeded) {
 
 void hang_ended(const struct logged_wait *logged, enum library library, int code) {
     TEMPORARY_ARENA(arena, 32 * KIB);
-    bool was_aborted = !code && logged->aborts_before != communicators_aborted;
+    code = code != WAIT_LEFT ? code : logged->is_reported ? WAIT_ABANDONED : 0;
+    bool was_aborted = !code && !logged->is_idle && logged->aborts_before != communicators_aborted;
     const char *state = code == WAIT_ABANDONED ? "abandoned"
                         : code                 ? "failed"
                         : was_aborted          ? "aborted"
                                                : "returned";
     remember(logged, !code);
     if (logged->is_reported && !code && !was_aborted)
-        sink_note("that call was slow, not stuck: it returned after %s",
+        sink_note(logged->is_idle ? "the process gave the GPU work again after %s"
+                                  : "that call was slow, not stuck: it returned after %s",
                   format_duration(&arena, clock_milliseconds() - logged->began));
     if (!logged->destinations)
         return;
-    struct value *line = wait_line(&arena, logged, this_thread_id(), state);
+    struct value *line = wait_line(&arena, logged, state);
     if (code && code != WAIT_ABANDONED) {
         value_set_int(line, "code", code);
         value_set_text(line, "code_of", library_id(library));

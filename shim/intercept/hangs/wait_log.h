@@ -8,13 +8,24 @@
 
 /* The call did not return: its thread jumped out of it, or was cancelled. */
 #define WAIT_ABANDONED NO_CODE
+/* A loop has stopped polling with no answer, as healthy ones also do. */
+#define WAIT_LEFT (NO_CODE - 1)
+/* A loop that has not polled for this long is assumed to have stopped. */
+#define LOOP_ENDS_MILLISECONDS 2000
 
 /* On the watcher: where a call that has been blocked this long is to be logged. */
 unsigned hang_destinations(const struct blocked_call *call);
 
-/* On the watcher. `reports` is for GPUSHIM_HANG. Returns whether it printed a report. */
+/* On the watcher. `reports` is for GPUSHIM_HANG. Returns whether it printed a report. A call with
+ * no thread stands for the whole process being idle. */
 bool hang_explain(struct thread_progress *progress, const struct hang *hang, bool reports);
 void hang_goes_on(struct thread_progress *progress);
+
+/* On the watcher: a wait that no call's return will end is over. */
+void hang_withdraw(struct thread_progress *progress, int code);
+
+/* For `gpushim status`: the lines that the log would get now. */
+const char *hang_lines(struct arena *arena, const struct hang *hang);
 
 /* On the thread that was blocked. */
 void hang_ended(const struct logged_wait *logged, enum library library, int code);

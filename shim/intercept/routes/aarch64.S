@@ -1,4 +1,4 @@
-/* What C cannot promise: jumps that leave no frame. x86_64.S says what each
+/* What C cannot guarantee: jumps that leave no frame. x86_64.S says what each
  * is for. Jumps go through x16 or x17, which a function's BTI landing pad accepts. */
 
 #include "intercept/routes/library_route.h"

@@ -22,3 +22,6 @@ struct route route_dlopen(const char *path, int flags, void *caller);
 /* Where a linked call to each driver function goes; NULL asks route_linked_call. */
 extern _Atomic(void *) driver_routes[DRIVER_API_COUNT] HIDDEN;
 void *route_linked_call(int api, void *caller);
+
+/* The part of a library's thunk that makes the call. */
+extern const char call_library[] HIDDEN;

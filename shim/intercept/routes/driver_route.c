@@ -6,7 +6,6 @@
 #include "intercept/routes/cpu.h"
 #include "record/places/thread.h"
 #include "record/resources/destroyed_handles.h"
-#include "record/resources/start.h"
 #include "report/output/settings.h"
 #include "system/driver/driver.h"
 #include "system/loader/loaded.h"
@@ -107,8 +106,6 @@ void offer_wrapper(const struct call *call) {
     void **answer = call_pointer(call, ARG_OUT);
     if (!name || !answer || !*answer)
         return;
-    if (call->api == API_cuGetProcAddress)
-        start_has_runtime_11 = true;
     for (int api = api_first_driver_candidate(name);
          api < DRIVER_API_COUNT && starts_with(api_names[api], name); api++) {
         if (driver_function(api) == *answer) {

@@ -1,14 +1,16 @@
 #include "intercept/routes/library_route.h"
 
 #include "base/readable.h"
+#include "base/relaxed.h"
 #include "engine/causes/fates.h"
+#include "engine/failed_calls.h"
 #include "engine/guard.h"
-#include "events/events.h"
 #include "intercept/calls/library_failures.h"
 #include "intercept/calls/results.h"
 #include "intercept/hangs/nccl_calls.h"
 #include "intercept/hangs/pending_calls.h"
 #include "record/places/thread.h"
+#include "record/work/good_calls.h"
 #include "report/output/settings.h"
 #include "system/loader/library_messages.h"
 #include "system/loader/loaded.h"
@@ -17,9 +19,11 @@
 enum {
 #ifdef __x86_64__
     REGISTER_WORDS = 6,
+    RETURN_ADDRESS_IS_ON_STACK = 1,
     UNIQUE_ID_WORDS = 16, /* NCCL's id is copied onto the stack, and takes no register */
 #else
     REGISTER_WORDS = 8,
+    RETURN_ADDRESS_IS_ON_STACK = 0,
     UNIQUE_ID_WORDS = 0,
 #endif
     UNIQUE_ID_INDEX = 2,
@@ -46,7 +50,7 @@ static bool is_announced(int api) {
 
 static bool always_needs_attention(int api) {
     return api_is(api, CALL_GIVES_LATE_ERROR) || api_is(api, CALL_GIVES_LAST_ERROR) ||
-           api_is(api, CALL_STARTS_LIBRARY) || is_announced(api);
+           is_announced(api);
 }
 
 /* One whose caller has been unloaded. Only a route with a slot has just the one caller. */
@@ -80,6 +84,9 @@ void *library_thunk_for(int api, void *target, void **unbound_slot) {
     route->slot = (_Atomic(void *) *)unbound_slot;
     route->is_unbound = unbound_slot;
     route->is_announced = is_announced(api);
+    route->is_compared = api_library(api) != LIBRARY_NCCL && !api_is(api, CALL_PLANS) &&
+                         api_word_count(api) > 4 && api_word_count(api) <= MOST_GOOD_WORDS;
+    route->compared_words = (uint8_t)words;
     route->needs_attention = unbound_slot || always_needs_attention(api);
     route->target = target;
     return thunk_of(route);
@@ -125,9 +132,10 @@ void library_calling(struct library_route *route, const word *registers, const w
     if (!guard_enter(&guard))
         return;
     collect_words(call.api, registers, stack, words);
-    struct origin origin = nccl_call_begins(&call, route->target);
+    word stream = 0;
+    struct origin origin = nccl_call_begins(&call, route->target, &stream);
     guard_leave(&guard);
-    if (origin.thread && pending_begin_library(origin, call_word(&call, ARG_STREAM)))
+    if (origin.thread && pending_begin_library(origin, stream))
         pending_stack = stack;
 }
 
@@ -146,11 +154,31 @@ static void announce_return(const struct library_route *route, int status, const
     guard_leave(&guard);
 }
 
+/* The address of the arguments on the stack differs between threads, and between most callers. */
+static inline uint64_t place_of_call(const struct library_route *route, const word *stack) {
+    word caller = RETURN_ADDRESS_IS_ON_STACK ? stack[-1] : 0;
+    return ((word)stack + (word)route * 31 + (caller << 16)) * 0x9e3779b97f4a7c15U;
+}
+
+static inline void keep_good_call(const struct library_route *route, const word *registers,
+                                  const word *stack) {
+    uint64_t place = place_of_call(route, stack);
+    struct good_call *kept = good_calls_at(place);
+    SET_RELAXED(kept->place, 0);
+    memcpy((word *)kept->words, registers, REGISTER_WORDS * sizeof(word));
+    memcpy((word *)kept->words + REGISTER_WORDS, stack, route->compared_words * sizeof(word));
+    atomic_store_explicit(&kept->place, place, memory_order_release);
+}
+
 static NOINLINE COLD void attend(struct library_route *route, int status, const word *registers,
                                  const word *stack, uint32_t failures_before) {
     word words[API_MOST_WORDS];
     struct call call = {.api = route->api, .words = words};
     struct guard guard;
+    if (failure_taker) {
+        collect_words(call.api, registers, stack, words);
+        failure_taker(&call);
+    }
     if (route->is_unbound)
         take_slot_back(route);
     if (route->is_announced)
@@ -161,21 +189,21 @@ static NOINLINE COLD void attend(struct library_route *route, int status, const 
     }
     if (!status && api_is(call.api, CALL_GIVES_LATE_ERROR))
         status = *(const int *)registers[1];
-    bool has_started = !status && api_is(call.api, CALL_STARTS_LIBRARY);
-    if (!(status || has_started || this_thread.awaits_work) || !guard_enter(&guard))
+    if (!(status || this_thread.awaits_work) || !guard_enter(&guard))
         return;
     collect_words(call.api, registers, stack, words);
     if (status)
-        library_call_failed(&call, status, route->target, failures_before);
+        library_call_failed(&call, status, route->target, failures_before,
+                            place_of_call(route, stack));
     else if (this_thread.awaits_work)
         retry_succeeded(&call);
-    if (has_started)
-        library_started(&call, route->target);
     guard_leave(&guard);
 }
 
-void library_returned(struct library_route *route, int status, const word *registers,
-                      const word *stack, uint32_t failures_before) {
+HOT void library_returned(struct library_route *route, int status, const word *registers,
+                          const word *stack, uint32_t failures_before) {
+    if (route->is_compared && LIKELY(!status))
+        keep_good_call(route, registers, stack);
     if (UNLIKELY(status || atomic_load_explicit(&route->needs_attention, memory_order_relaxed) ||
                  this_thread.awaits_work))
         attend(route, status, registers, stack, failures_before);

@@ -30,6 +30,8 @@ struct library_route {
     atomic_bool is_unbound;
     atomic_bool needs_attention; /* even when it succeeds */
     bool is_announced; /* library_calling runs before it. It takes no floating-point argument. */
+    bool is_compared;  /* see record/work/good_calls.h */
+    uint8_t compared_words; /* on the stack */
 };
 
 extern struct library_route library_routes[LIBRARY_THUNK_COUNT] HIDDEN;

@@ -14,6 +14,7 @@
 #include "intercept/routes/library_slots.h"
 #include "intercept/routes/runtime_route.h"
 #include "record/resources/destroyed_handles.h"
+#include "record/work/communicators.h"
 #include "record/work/launches.h"
 #include "system/loader/dynamic_symbols.h"
 #include "system/loader/library_messages.h"
@@ -82,13 +83,15 @@ static void *library_wrapper_for(const void *caller, void *handle, int api) {
     int begun = loader_begin();
     void *address = handle == RTLD_NEXT ? NULL : look_up_for(caller, handle, api_names[api]);
     void *thunk = address ? library_thunk_for_lookup(api, address) : NULL;
+    if (address && api_is(api, CALL_STARTS_LIBRARY))
+        library_start_looked_up(api, address, caller);
     loader_end(begun);
     if (api_is(api, CALL_GIVES_LAST_ERROR) && !thunk && (address || handle == RTLD_NEXT))
         library_message_leave_alone();
     return thunk;
 }
 
-/* dlopen is jumped to, so what came of it is seen only at this thread's next use of the loader. */
+/* dlopen is jumped to, so its result is seen only at this thread's next use of the loader. */
 static THREAD_LOCAL struct opening last_dlopen;
 
 /* `message` is NULL if the program has not fetched one. */
@@ -100,8 +103,10 @@ static void review_dlopen(const char *message) {
     last_dlopen.caller = NULL;
     int begun = loader_begin();
     message = message ? message : loader_kept_error();
-    if (message)
+    if (message) {
         dlopen_failed(opening, message);
+        library_not_found(opening, message);
+    }
     library_slots_take_new();
     loader_end(begun);
     guard_leave(&guard);
@@ -122,17 +127,39 @@ static bool looks_like_driver_function(const char *name) {
     return name[0] == 'c' && name[1] == 'u' && name[2] >= 'A' && name[2] <= 'Z';
 }
 
+/* Nsight Compute's dlopen answers a request for the driver with its own handle. It takes that to be
+ * the handle of whichever library defines dlopen first, and that is now the shim. */
+static void *meant_for_next_interposer(void *handle, const char *name) {
+    static _Atomic(void *) own_handle;
+    int begun = loader_begin();
+    if (!own_handle)
+        own_handle = loader_open_holder(&own_handle);
+    void *address = handle && handle == own_handle
+                        ? loader_symbol_near(loader_real_dlopen(), name, NULL)
+                        : NULL;
+    loader_end(begun);
+    return address;
+}
+
 struct route route_dlsym(void *handle, const char *name, void *caller) {
     void *real = loader_real_dlsym();
     if (!loader_is_glibcs())
         return (struct route){.real = real};
     after_dlopen();
+    void *interposed =
+        looks_like_driver_function(name) ? meant_for_next_interposer(handle, name) : NULL;
+    if (interposed) {
+        loader_drop_kept_error();
+        return (struct route){.answer = interposed};
+    }
     int api = api_find(name);
     int of_library = api < 0 ? api_find_in_libraries(name) : -1;
     void *wrapper = api >= 0                     ? wrapper_for(caller, handle, api)
                     : of_library >= 0            ? library_wrapper_for(caller, handle, of_library)
                     : begins_with(name, "cupti") ? profiler_wrapper_for(caller, handle, name)
                                                  : NULL;
+    if (of_library < 0 && begins_with(name, "nccl") && !is_in_nvidia_library(caller))
+        communicators_note_uncounted(name);
     if (api < 0 && looks_like_driver_function(name))
         driver_function_escaped(name);
     loader_drop_kept_error();

@@ -16,7 +16,8 @@ static const char anchor[] = "cudaGetLastError";
 struct runtime runtimes[MOST_RUNTIMES];
 static atomic_int runtimes_taken;
 
-_Atomic uint64_t runtime_callers[CALLER_ROWS];
+HOT_DATA _Alignas(64) _Atomic uint64_t runtime_callers[CALLER_ROWS + 1];
+static atomic_uint callers_added;
 static _Atomic(void *) looked_up[RUNTIME_API_COUNT];
 
 static const char *version_name(int major) {
@@ -90,6 +91,18 @@ static struct runtime *runtime_in(void *library, int major) {
     return runtime;
 }
 
+/* Generated code is in no library, so it counts by the page. */
+static void add_caller(const void *caller, int major, const struct runtime *runtime) {
+    struct loaded_segment code = {.start = (uintptr_t)caller, .end = (uintptr_t)caller + 1};
+    loaded_find((uintptr_t)caller, &code);
+    uintptr_t first = CALLER_PAGE(code.start);
+    union runtime_caller row = {.first_page = first & 0xfffffffff,
+                                .pages = (CALLER_PAGE(code.end - 1) + 1 - first) & 0x1fffff,
+                                .runtime = (uint64_t)(runtime - runtimes) % MOST_RUNTIMES,
+                                .major_above_10 = (uint64_t)(major - 10) & 3};
+    runtime_callers[callers_added++ % CALLER_ROWS] = row.whole;
+}
+
 NOINLINE void *runtime_route_new_caller(int api, int major, const void *caller) {
     struct runtime *runtime = only_runtime(major);
     void *function = (void *)not_in_this_runtime;
@@ -103,7 +116,7 @@ NOINLINE void *runtime_route_new_caller(int api, int major, const void *caller) 
     }
     if (!runtime)
         return function;
-    *caller_row(caller) = caller_key(major, caller) | (uint64_t)(runtime - runtimes);
+    add_caller(caller, major, runtime);
     return runtime->functions[api - DRIVER_API_COUNT];
 }
 
@@ -130,6 +143,7 @@ bool runtime_is_connected(void) {
 void runtime_forget_callers(void) {
     for (int i = 0; i < CALLER_ROWS; i++)
         atomic_store_explicit(&runtime_callers[i], 0, memory_order_relaxed);
+    callers_added = 0;
 }
 
 int runtime_note_answer(int code, int major, const void *caller) {

@@ -9,8 +9,7 @@
 enum {
     RUNTIME_API_COUNT = API_COUNT - DRIVER_API_COUNT,
     MOST_RUNTIMES = 32,
-    CALLER_ROWS = 1024,
-    CALLER_PAGE_BITS = 12,
+    CALLER_ROWS = 128,
 };
 
 extern struct runtime {
@@ -20,21 +19,26 @@ extern struct runtime {
     void *functions[RUNTIME_API_COUNT];
 } runtimes[MOST_RUNTIMES] HIDDEN;
 
-/* Recent callers: each word holds a page of code, a major version and a runtime's index. */
-extern _Atomic uint64_t runtime_callers[CALLER_ROWS] HIDDEN;
+/* The code of each library that has called, in the order of their first calls. There are only a
+ * few, so they share a cache line. */
+union runtime_caller {
+    uint64_t whole;
+    struct {
+        uint64_t first_page : 36, pages : 21, runtime : 5, major_above_10 : 2;
+    };
+};
+extern _Atomic uint64_t runtime_callers[CALLER_ROWS + 1] HIDDEN;
 
-static inline uint64_t caller_key(int major, const void *caller) {
-    return ((uintptr_t)caller >> CALLER_PAGE_BITS << 8 | (uint64_t)major) << 8;
-}
-
-static inline _Atomic uint64_t *caller_row(const void *caller) {
-    return &runtime_callers[((uintptr_t)caller >> CALLER_PAGE_BITS) * 0x9e3779b97f4a7c15U >> 54];
-}
+#define CALLER_PAGE(address) ((uintptr_t)(address) >> 12)
 
 static inline struct runtime *runtime_of_known_caller(int major, const void *caller) {
-    uint64_t index =
-        atomic_load_explicit(caller_row(caller), memory_order_acquire) ^ caller_key(major, caller);
-    return LIKELY(index < MOST_RUNTIMES) ? &runtimes[index] : NULL;
+    union runtime_caller row;
+    for (int i = 0; (row.whole = atomic_load_explicit(&runtime_callers[i], memory_order_acquire));
+         i++)
+        if (CALLER_PAGE(caller) - (uintptr_t)row.first_page < (uintptr_t)row.pages &&
+            row.major_above_10 == major - 10)
+            return &runtimes[row.runtime];
+    return NULL;
 }
 
 /* A runtime that has once said which device is current always will. PyTorch asks ten times for each

@@ -7,6 +7,7 @@
 #include "record/work/captures.h"
 #include "record/work/steps.h"
 #include "system/loader/dynamic_symbols.h"
+#include "system/loader/import_slots.h"
 
 /* c10::Device */
 struct device {
@@ -74,18 +75,20 @@ static void report_shortage(int64_t size, size_t in_use, size_t reserved, struct
     real.report_shortage(size, in_use, reserved, device);
 }
 
-const struct tensor_hook tensor_hooks[] = {
+static const struct import_hook hooks[] = {
     {"_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE", report_usage},
     {"_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE", report_shortage},
 };
 
-/* No dlopen, which from the shim's constructor would run PyTorch's constructors out of turn. */
-bool tensor_route_connect(void) {
+/* No dlopen, which from the shim's constructor would run PyTorch's constructors out of order. */
+void tensor_route_connect(const void *library) {
     static atomic_bool is_claimed;
     if (atomic_exchange(&is_claimed, true))
-        return false;
-    real.report_usage = dynamic_symbol_after(&real, tensor_hooks[0].name);
-    real.report_shortage = dynamic_symbol_after(&real, tensor_hooks[1].name);
+        return;
+    real.report_usage = dynamic_symbol_after(&real, hooks[0].name);
+    real.report_shortage = dynamic_symbol_after(&real, hooks[1].name);
     real.grad_is_enabled = dynamic_symbol_after(&real, "_ZN3c108GradMode10is_enabledEv");
-    return real.report_usage && real.report_shortage && real.grad_is_enabled;
+    /* Both or neither: PyTorch's failed calls are held only because its refusal will be seen. */
+    tensors_are_watched = real.report_usage && real.report_shortage && real.grad_is_enabled &&
+                          imports_replace(library, hooks, COUNT_OF(hooks), COUNT_OF(hooks));
 }

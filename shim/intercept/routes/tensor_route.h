@@ -7,17 +7,5 @@
 
 #define TENSOR_LIBRARY "libc10_cuda.so"
 
-struct tensor_hook {
-    const char *name;
-    void *function;
-};
-
-enum {
-    TENSOR_HOOK_COUNT = 2,
-};
-
-extern const struct tensor_hook tensor_hooks[TENSOR_HOOK_COUNT];
-
-/* Finds the functions that the hooks pass their calls on to. False if they are missing, or
- * if another copy of TENSOR_LIBRARY has been connected. */
-bool tensor_route_connect(void);
+/* `library` is an address in a newly loaded TENSOR_LIBRARY. Only the first copy is watched. */
+void tensor_route_connect(const void *library);

@@ -3,8 +3,6 @@
 
 #include "engine/causes/fates.h"
 #include "events/events.h"
-#include "intercept/calls/deep_mode.h"
-#include "intercept/calls/driver_log_reader.h"
 #include "intercept/calls/exact_mode.h"
 #include "intercept/calls/host_functions.h"
 #include "intercept/calls/results.h"
@@ -16,6 +14,7 @@
 #include "intercept/hangs/watcher.h"
 #include "intercept/routes/driver_route.h"
 #include "intercept/routes/runtime_route.h"
+#include "intercept/routes/static_runtime.h"
 #include "record/places/python_places.h"
 #include "record/resources/bindings.h"
 #include "record/resources/destroyed_handles.h"
@@ -44,7 +43,7 @@ static inline word per_thread_stream(word stream) {
     return stream ? stream : PER_THREAD_STREAM;
 }
 
-/* The driver has just written a living handle to `out`, which may be NULL. */
+/* The driver has just written a live handle to `out`, which may be NULL. */
 static inline void handle_returned(enum handle_kind kind, word out) {
     if (out)
         destroyed_forget(kind, *(const word *)out);

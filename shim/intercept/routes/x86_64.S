@@ -1,4 +1,4 @@
-/* What C cannot promise: jumps that leave no frame. */
+/* What C cannot guarantee: jumps that leave no frame. */
 #include <cet.h>
 
 #include "intercept/routes/library_route.h"

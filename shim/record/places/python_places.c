@@ -5,6 +5,7 @@
 
 #include "base/cache.h"
 #include "base/per_thread.h"
+#include "base/relaxed.h"
 #include "base/ring.h"
 
 enum {
@@ -151,12 +152,30 @@ uint32_t python_place_here(void) {
     return place_at(python_position());
 }
 
+/* A step comes through a few hundred stacks, again and again. The whole table would spread those
+ * over as many pages, each a miss in the TLB. */
+static inline uint32_t find_recent_place(uint64_t hash) {
+    static _Alignas(4096) _Atomic uint64_t recent[512];
+    uint64_t key = hash_word(RELAXED(ring_period), hash);
+    _Atomic uint64_t *pair = &recent[key % COUNT_OF(recent) & ~1U];
+    uint64_t first = pair[0];
+    uint64_t entry = first >> 32 == key >> 32 ? first : pair[1];
+    if (LIKELY(entry >> 32 == key >> 32))
+        return (uint32_t)entry;
+    uint32_t place = find_place(hash);
+    if (place) {
+        pair[1] = first;
+        pair[0] = key >> 32 << 32 | place;
+    }
+    return place;
+}
+
 HOT bool python_place_if_known(uint32_t *place) {
     *place = 0;
     if (!atomic_load_explicit(&python_is_connected, memory_order_acquire))
         return true;
     uint64_t hash = position_at(python_find_top_frame(), role == ROLE_AUTOGRAD).hash;
-    return role != ROLE_UNKNOWN && (!hash || (*place = find_place(hash)));
+    return role != ROLE_UNKNOWN && (!hash || (*place = find_recent_place(hash)));
 }
 
 HOT bool python_thread_is_autograd(void) {

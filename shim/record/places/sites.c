@@ -9,35 +9,34 @@
 #define IS_PAIR (~RING_ID_MASK)
 
 enum {
-    MOST_NATIVE = 32 * 1024,
+    NATIVE_WORDS = 512 * 1024,
     MOST_PAIRS = 128 * 1024,
 };
 
-static struct native_site {
-    int depth;
-    struct location locations[SITE_DEPTH];
-} natives[MOST_NATIVE];
+/* Each stack is its depth, as an offset, and then its frames. The last may pass the ring's end. */
+static struct location natives[NATIVE_WORDS + SITE_DEPTH];
 
 static struct pair { uint32_t native, python_place; } pairs[MOST_PAIRS];
 
 static struct ring native_ring, pair_ring;
-static _Atomic uint64_t natives_by_hash[2 * MOST_NATIVE], pairs_by_hash[MOST_PAIRS];
+static _Atomic uint64_t natives_by_hash[NATIVE_WORDS / 8], pairs_by_hash[MOST_PAIRS];
 
 static uint32_t fresh_native(uint32_t id) {
-    return ring_is_fresh(&native_ring, id, MOST_NATIVE) ? id : 0;
+    return ring_is_fresh(&native_ring, id, NATIVE_WORDS) ? id : 0;
 }
 
 /* After a dlclose an address may mean something else, so each stack is located again. Most turn out
  * to be known. Two threads may both add one stack; that only wastes an entry. */
 static NOINLINE uint32_t add_native(const uintptr_t *addresses, int count) {
-    struct native_site site = {.depth = count};
+    struct location site[1 + SITE_DEPTH] = {{.offset = (uint8_t)count}};
+    size_t size = (size_t)(1 + count) * sizeof *site;
     for (int i = 0; i < count; i++)
-        site.locations[i] = objects_locate(addresses[i]);
-    uint64_t hash = hash_bytes(UINT64_MAX, site.locations, sizeof site.locations);
+        site[1 + i] = objects_locate(addresses[i]);
+    uint64_t hash = hash_bytes(UINT64_MAX, site, size);
     uint32_t id = fresh_native(cache_find(CACHE_OF(natives_by_hash), hash));
     if (!id) {
-        id = ring_take(&native_ring, 1, MOST_NATIVE);
-        natives[id % MOST_NATIVE] = site;
+        id = ring_take(&native_ring, 1 + (uint32_t)count, NATIVE_WORDS);
+        memcpy(&natives[id % NATIVE_WORDS], site, size);
         cache_set(CACHE_OF(natives_by_hash), hash, id);
     }
     return id;
@@ -83,8 +82,8 @@ static struct pair parts_of(uint32_t site) {
 
 int sites_get(uint32_t site, const struct location **locations) {
     uint32_t id = parts_of(site).native;
-    *locations = natives[id % MOST_NATIVE].locations;
-    return ring_holds(&native_ring, id, MOST_NATIVE) ? natives[id % MOST_NATIVE].depth : 0;
+    *locations = &natives[id % NATIVE_WORDS + 1];
+    return ring_holds(&native_ring, id, NATIVE_WORDS) ? (int)natives[id % NATIVE_WORDS].offset : 0;
 }
 
 uint32_t sites_python_place(uint32_t site) {

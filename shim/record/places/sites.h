@@ -6,7 +6,10 @@
 #include "record/places/objects.h"
 #include "system/stacks/known_stacks.h"
 
-#define SITE_DEPTH 18
+/* The most frames that a site has, and as many as most need. Thrust and cuBLAS put 20 frames or
+ * more between the user's line and the driver. */
+#define SITE_DEPTH 36
+#define USUAL_SITE_DEPTH 18
 
 /* Who did something, and where. All zero means that it was not seen. */
 struct origin {

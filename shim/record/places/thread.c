@@ -5,8 +5,7 @@
 
 THREAD_LOCAL struct thread this_thread;
 
-int this_thread_id(void) {
-    if (UNLIKELY(!this_thread.id))
-        this_thread.id = (int)syscall(SYS_gettid);
+int this_thread_learn_id(void) {
+    this_thread.id = (int)syscall(SYS_gettid);
     return this_thread.id;
 }

@@ -21,7 +21,7 @@ void memory_allocated(const struct call *call) {
                                                                        : BLOCK_DEVICE};
     if (!block.address)
         return;
-    block.created = origin_here(call->api);
+    block.created = origin_deep(call->api);
     block.is_from_capture = captures_active;
     uint32_t context = current_context_number(block.created);
     block.device = (int16_t)contexts_device(context);
@@ -55,7 +55,7 @@ void physical_memory_created(const struct call *call) {
     handles_add((struct handle){.kind = HANDLE_PHYSICAL_MEMORY,
                                 .value = call_result(call),
                                 .size = call_word(call, ARG_SIZE),
-                                .created = origin_here(call->api),
+                                .created = origin_deep(call->api),
                                 .device = (int16_t)asked->location.id,
                                 .flags = export_flags(asked->requestedHandleTypes) |
                                          (is_on_host ? HANDLE_ON_HOST : 0)});
@@ -69,7 +69,7 @@ void physical_memory_released(const struct call *call) {
 void addresses_reserved(const struct call *call) {
     blocks_add((struct block){.address = call_result(call),
                               .size = call_word(call, ARG_SIZE),
-                              .created = origin_here(call->api),
+                              .created = origin_deep(call->api),
                               .device = NO_DEVICE,
                               .kind = BLOCK_RESERVED});
 }
@@ -87,7 +87,7 @@ void memory_mapped(const struct call *call) {
     blocks_add((struct block){.address = call_word(call, ARG_MEMORY),
                               .size = call_word(call, ARG_SIZE),
                               .physical = physical.value,
-                              .created = origin_here(call->api),
+                              .created = origin_deep(call->api),
                               .device = (int16_t)(is_on_device ? physical.device : NO_DEVICE),
                               .kind = BLOCK_MAPPED,
                               .is_from_capture = captures_active});
@@ -101,7 +101,7 @@ void memory_unmapped(const struct call *call) {
 void host_memory_registered(const struct call *call) {
     blocks_add((struct block){.address = call_word(call, ARG_MEMORY),
                               .size = call_word(call, ARG_SIZE),
-                              .created = origin_here(call->api),
+                              .created = origin_deep(call->api),
                               .kind = BLOCK_REGISTERED});
 }
 
@@ -110,10 +110,13 @@ void host_memory_unregistered(const struct call *call) {
 }
 
 void graph_memory_added(const struct call *call) {
-    const CUDA_MEM_ALLOC_NODE_PARAMS *node = call_pointer(call, ARG_VALUE);
+    const CUDA_MEM_ALLOC_NODE_PARAMS *node =
+        call_node_parameters(call, CU_GRAPH_NODE_TYPE_MEM_ALLOC);
+    if (!node)
+        return;
     blocks_add((struct block){.address = node->dptr,
                               .size = node->bytesize,
-                              .created = origin_here(call->api),
+                              .created = origin_deep(call->api),
                               .device = (int16_t)node->poolProps.location.id,
                               .kind = BLOCK_GRAPH});
 }

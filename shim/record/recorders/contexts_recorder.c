@@ -9,12 +9,14 @@
 #include "record/work/captures.h"
 #include "record/work/launches.h"
 #include "system/driver/driver.h"
+#include "system/driver/notifiers.h"
 
 static struct origin add_context(const struct call *call, enum context_kind kind) {
     struct origin origin = origin_here(call->api);
     word context = call_result(call);
     uint32_t number = contexts_add(context, call_int(call, ARG_DEVICE), kind, origin);
-    /* A primary context is no handle that can go stale: its address outlives a reset. */
+    notifiers_assign(call_int(call, ARG_DEVICE));
+    /* A primary context is not a handle that can go stale: its address outlives a reset. */
     if (kind == CONTEXT_PRIMARY)
         destroyed_forget(HANDLE_CONTEXT, context);
     else

@@ -1,9 +1,11 @@
 /* Executable graphs, and where their nodes were made. */
+#include "api/arguments.h"
 #include "record/recorders/origin.h"
 #include "record/recorders/recorders.h"
 #include "record/resources/tensors.h"
 #include "record/work/graphs.h"
 #include "record/work/launches.h"
+#include "record/work/replays.h"
 #include "system/driver/driver.h"
 
 enum {
@@ -61,6 +63,14 @@ static bool read_fill(CUgraphNode node, struct graph_work *work) {
     return true;
 }
 
+static bool calls_nccl(CUgraphNode node) {
+    CUDA_HOST_NODE_PARAMS host = {0};
+    struct loaded_segment holder;
+    return !DRIVER_ASK(cuGraphHostNodeGetParams, node, &host) &&
+           loaded_find((uintptr_t)host.fn, &holder) &&
+           starts_with(file_name(holder.name), "libnccl");
+}
+
 static bool read_nodes(CUgraph source, struct graph *graph, int depth);
 
 /* NOLINTNEXTLINE(misc-no-recursion): DEEPEST_CHILD bounds it. */
@@ -88,6 +98,9 @@ static bool read_node(CUgraphNode node, struct graph *graph, int depth) {
         return true;
     case CU_GRAPH_NODE_TYPE_HOST:
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
+        /* NCCL adds these around its own kernels, which stand for them. */
+        return (graph->has_collectives && (type != CU_GRAPH_NODE_TYPE_HOST || calls_nccl(node))) ||
+               graph_add_work(graph, &(struct graph_work){.kind = WORK_WAIT});
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT:
     case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:
         return graph_add_work(graph, &(struct graph_work){.kind = WORK_WAIT});
@@ -116,6 +129,9 @@ static void read_graph(word handle, const struct call *call, unsigned updates) {
     handles_find(HANDLE_GRAPH, handle, NULL, &known);
     struct graph graph = {handle, known.serial, .updates = updates,
                           .tensors_clock = tensors_note_graph()};
+    communicators_lock();
+    graph.has_collectives = replays_find(call_word(call, ARG_SOURCE));
+    communicators_unlock();
     graph.is_whole = read_nodes(call_pointer(call, ARG_SOURCE), &graph, 0);
     graphs_keep(&graph);
 }
@@ -149,12 +165,14 @@ void graph_destroyed(const struct call *call) {
 }
 
 void kernel_node_added(const struct call *call) {
-    const CUDA_KERNEL_NODE_PARAMS_v1 *launch = call_pointer(call, ARG_VALUE);
-    graphs_set_node_site(call_result(call), (word)launch->func, origin_here(call->api).site);
+    const CUDA_KERNEL_NODE_PARAMS_v1 *launch =
+        call_node_parameters(call, CU_GRAPH_NODE_TYPE_KERNEL);
+    if (launch)
+        graphs_set_node_site(call_result(call), (word)launch->func, origin_here(call->api).site);
 }
 
 void kernel_captured(const struct call *call) {
-    word node = driver_last_captured_node(call_word(call, ARG_STREAM));
+    word node = driver_capture_info(call_word(call, ARG_STREAM)).last_node;
     if (node)
         graphs_set_node_site(node, call_word(call, ARG_FUNCTION), origin_here(call->api).site);
 }

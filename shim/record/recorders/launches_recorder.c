@@ -8,6 +8,7 @@
 #include "record/resources/tensors.h"
 #include "record/work/idle_queues.h"
 #include "system/driver/driver.h"
+#include "system/loader/vendors.h"
 
 /* Each launch compares this many frames: a static runtime's, nvcc's stubs, and three callers. */
 #define LAUNCH_DEPTH 12
@@ -21,6 +22,18 @@ static word function_of(const struct handle *handle, bool ran_in_current_context
     if (ran_in_current_context)
         (void)DRIVER_ASK(cuKernelGetFunction, &function, (CUkernel)handle->value);
     return (word)function;
+}
+
+static bool is_from_template_library(word kernel) {
+    TEMPORARY_ARENA(arena, 16 * KIB);
+    struct handle handle;
+    return handles_find(HANDLE_FUNCTION, kernel, &arena, &handle) &&
+           is_template_library_symbol(handle.name);
+}
+
+static uint32_t shared_bytes_of(const struct call *call) {
+    const CUlaunchConfig *config = call_pointer(call, ARG_CONFIG);
+    return config ? config->sharedMemBytes : (uint32_t)call_word(call, ARG_SHARED);
 }
 
 static void note_first_sizes(struct launch_facts *facts, const struct argument_plan *plan,
@@ -49,6 +62,12 @@ void record_launch(const struct call *call, const void *anchor, bool ran_well) {
     const struct known_stack *stack = known_stack_at(anchor, LAUNCH_DEPTH);
     facts.origin = origin_at(sites_of_known(stack), call->api);
     facts.is_vendors = site_is_vendors(facts.origin.site);
+    if (!sites_python_place(facts.origin.site) &&
+        (facts.is_vendors || is_from_template_library(facts.what))) {
+        stack = known_stack_at(anchor, SITE_DEPTH);
+        facts.origin = origin_at(sites_of_known(stack), call->api);
+    }
+    facts.first_shared = shared_bytes_of(call);
 
     struct argument_plan plan = {0};
     struct handle handle;

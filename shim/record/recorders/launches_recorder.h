@@ -1,4 +1,4 @@
-/* A launch that needs more than a stamp. Inside the guard. */
+/* A launch that needs more than an update of its record. Inside the guard. */
 #pragma once
 
 #include "record/work/launches.h"

@@ -11,8 +11,8 @@ struct origin origin_at(uint32_t native_site, int api) {
                            this_thread_id()};
 }
 
-NOINLINE struct origin origin_here(int api) {
-    return origin_at(sites_of_known(known_stack_at(__builtin_dwarf_cfa(), SITE_DEPTH)), api);
+NOINLINE struct origin origin_to_depth(int api, int depth) {
+    return origin_at(sites_of_known(known_stack_at(__builtin_dwarf_cfa(), depth)), api);
 }
 
 struct destruction destruction_by(const struct call *call) {

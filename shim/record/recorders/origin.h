@@ -4,8 +4,14 @@
 #include "api/call.h"
 #include "record/resources/handles.h"
 
-/* `api` is the wrapped call. Beneath a shared runtime, the runtime's call is recorded instead. */
-struct origin origin_here(int api);
+/* `api` is the wrapped call. Beneath a runtime, the runtime's call is recorded instead. */
+struct origin origin_to_depth(int api, int depth);
+static inline struct origin origin_here(int api) {
+    return origin_to_depth(api, USUAL_SITE_DEPTH);
+}
+static inline struct origin origin_deep(int api) {
+    return origin_to_depth(api, SITE_DEPTH);
+}
 /* The same, for a caller that knows its native stack already. */
 struct origin origin_at(uint32_t native_site, int api);
 

@@ -20,7 +20,7 @@ static struct range {
 } freed_ranges[FREED_KEPT];
 static size_t freed_count;
 
-/* Living blocks never overlap, so blocks that do compare as equal. */
+/* Live blocks never overlap, so blocks that do compare as equal. */
 static int by_address(const void *left, const void *right) {
     const struct block *a = left;
     const struct block *b = right;
@@ -45,7 +45,11 @@ static void **tree_of(enum block_kind kind) {
                                       : &tree;
 }
 
+_Atomic uint64_t blocks_pinned_bytes;
+
 static void drop(struct block *block) {
+    if (block->kind == BLOCK_PINNED)
+        blocks_pinned_bytes -= block->size;
     tdelete(block, tree_of(block->kind), by_address);
     free(block);
 }
@@ -58,9 +62,12 @@ void blocks_add(struct block block) {
     *kept = block;
     kept->serial = handles_tick();
     lock_take(&lock, LOCK_BLOCKS);
-    /* What is in the way was freed out of sight, or by a thread that has yet to record it. */
+    /* What is in the way was freed without gpushim seeing it, or by a thread that has yet to record
+     * it. */
     while ((found = tsearch(kept, tree_of(kept->kind), by_address)) && *found != kept)
         drop(*found);
+    if (found && block.kind == BLOCK_PINNED)
+        blocks_pinned_bytes += block.size;
     lock_release(&lock, LOCK_BLOCKS);
     if (!found)
         free(kept);

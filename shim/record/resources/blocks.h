@@ -10,7 +10,7 @@ enum block_kind {
     BLOCK_MANAGED,
     BLOCK_POOL,   /* from a stream-ordered allocation */
     BLOCK_MAPPED, /* by cuMemMap */
-    BLOCK_GRAPH,  /* a graph's own, which each of its launches makes anew */
+    BLOCK_GRAPH,  /* a graph's own, which each of its launches allocates again */
     /* These are ranges of addresses, kept apart from the blocks. */
     BLOCK_REGISTERED, /* the program's own memory, which it has had pinned */
     BLOCK_RESERVED,   /* for blocks to be mapped in */
@@ -37,6 +37,9 @@ struct freed_block {
 /* Has a stream-ordered allocation been made? Asking about pools before then would make one. */
 extern atomic_bool blocks_come_from_pools HIDDEN;
 
+/* The sum of all BLOCK_PINNED. */
+extern _Atomic uint64_t blocks_pinned_bytes HIDDEN;
+
 /* What this thread has made with cuMemCreate since it last mapped or released any. */
 extern THREAD_LOCAL uint64_t blocks_bytes_to_map HIDDEN;
 
@@ -48,7 +51,7 @@ void blocks_free_owned_by(uint32_t context, const struct destruction *destructio
 void blocks_unmap(word address, uint64_t size, const struct destruction *destruction);
 void blocks_drop_range(enum block_kind kind, word address, uint64_t began);
 
-/* The living block that holds `address`. Mappings that adjoin are given as one block. */
+/* The live block that holds `address`. Mappings that adjoin are given as one block. */
 bool blocks_find(word address, struct block *block);
 bool blocks_hold(word address);
 /* A range of this kind that overlaps the one given. */
@@ -57,6 +60,6 @@ bool blocks_find_range(enum block_kind kind, word address, uint64_t size, struct
 /* The last freed block that held `address`. The address may have been given out again since. */
 bool blocks_find_freed(word address, struct freed_block *freed);
 
-/* Visits every living block in the order of their addresses, under a lock: `visit` must only read
+/* Visits every live block in the order of their addresses, under a lock: `visit` must only read
  * it. */
 void blocks_visit(void (*visit)(const struct block *block, void *context), void *context);

@@ -21,15 +21,15 @@ static bool needs_compiling(const struct image *image, int arch) {
     return image_judge(image, &machine).outcome == OUTCOME_RUNS_AFTER_JIT;
 }
 
-/* The file whose PTX this is, or NULL. PTX that the program has written, in memory or to a file, is
- * nobody's omission. Only a build makes a fatbin, or puts code into a library. */
+/* The file whose PTX this is, or NULL. PTX that the program has made in memory is not a missing
+ * build target. */
 static const char *file_that_ships_ptx(struct image_record *record, int arch) {
     const struct object *holder = objects_get(record->holder);
     if (record->in_place.start)
         image_read(live_image_bytes(&record->in_place), 0, &record->image);
     if (!needs_compiling(&record->image, arch))
         return NULL;
-    return holder ? holder->path : record->image.format == IMAGE_FATBIN ? record->path : NULL;
+    return holder ? holder->path : record->path;
 }
 
 static void add_to_file(const char *path, uint32_t image, uint64_t milliseconds) {
@@ -40,7 +40,7 @@ static void add_to_file(const char *path, uint32_t image, uint64_t milliseconds)
         char *copy = strdup(path);
         if (!copy)
             return;
-        /* The quickest file is the last, and gives way. */
+        /* The fastest file is last, and is evicted first. */
         if (times.count == MOST_COMPILED_FILES) {
             file = &times.files[--times.count];
             images_remove(file->slowest_image);

@@ -7,7 +7,7 @@
 #include "base/per_thread.h"
 
 enum {
-    MOST_CONTEXTS = 256, /* beyond this, only living ones are kept */
+    MOST_CONTEXTS = 256, /* beyond this, only live ones are kept */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

@@ -1,4 +1,4 @@
-/* Contexts, living and recently dead. A context is known by its number, since the driver reuses
+/* Contexts, live and recently dead. A context is known by its number, since the driver reuses
  * handles; 0 is "unknown or none". */
 #pragma once
 
@@ -21,7 +21,7 @@ struct context {
     struct origin created, destroyed;
 };
 
-/* Returns its number, or 0 if there is no room. A living primary context keeps its record. */
+/* Returns its number, or 0 if there is no room. A live primary context keeps its record. */
 uint32_t contexts_add(word handle, int device, enum context_kind kind, struct origin created);
 void contexts_mark_dead(uint32_t number, struct origin destroyed);
 
@@ -35,7 +35,7 @@ unsigned contexts_destructions(int device);
 int contexts_device(uint32_t number);
 
 bool contexts_find(uint32_t number, struct context *context);
-/* The latest context to have this handle, living or dead. */
+/* The latest context to have this handle, live or dead. */
 bool contexts_find_latest(word handle, struct context *context);
 /* Returns how many. */
 int contexts_list_living(struct context *contexts, int capacity);

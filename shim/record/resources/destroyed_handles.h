@@ -16,7 +16,7 @@ struct destroyed_handle {
 
 extern _Atomic uint64_t destroyed_keys[1 << DESTROYED_ROW_BITS][DESTROYED_PER_ROW] HIDDEN;
 
-/* Most programs never destroy a function or a stream, and are spared the table. */
+/* Most programs never destroy a function or a stream, and skip the table. */
 extern atomic_bool destroyed_kinds[HANDLE_KIND_LIMIT] HIDDEN;
 
 static inline uint64_t destroyed_key(enum handle_kind kind, word value) {
@@ -57,8 +57,8 @@ static inline void destroyed_forget(enum handle_kind kind, word value) {
 bool destroyed_find(enum handle_kind kind, word value, struct arena *arena,
                     struct destroyed_handle *destroyed);
 
-/* Handles of this kind can now be made out of sight, so one that is listed here may be alive
- * again. */
+/* Handles of this kind can now be created without gpushim seeing it, so one that is listed here may
+ * be alive again. */
 void destroyed_distrust(enum handle_kind kind);
 void destroyed_distrust_all(void);
 static inline void destroyed_distrust_functions(void) {

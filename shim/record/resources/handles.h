@@ -1,4 +1,4 @@
-/* Living handles: which context owns each, and where it was made. */
+/* Live handles: which context owns each, and where it was made. */
 #pragma once
 
 #include <stdatomic.h>
@@ -21,7 +21,7 @@ void handles_destroy_owned_by(uint32_t context, const struct destruction *destru
 /* Drops the record without calling the handle dead. */
 void handles_forget(enum handle_kind kind, word value, uint64_t began);
 
-/* Visits every living handle under a lock: `visit` must only read it. */
+/* Visits every live handle under a lock: `visit` must only read it. */
 void handles_visit(void (*visit)(const struct handle *handle, void *context), void *context);
 
 /* Changes when a function's or a graph's handle comes to mean another. Every launch reads this. */

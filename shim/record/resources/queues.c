@@ -21,8 +21,8 @@ static uint16_t last_given[256], given_count; /* their work may not have been re
 static struct { _Atomic word stream, context; } names[MOST_QUEUES];
 static _Atomic uint64_t unfinished_before[MOST_QUEUES];
 
-/* Each event's last record: a queue above an epoch. The seal shows whose it is, and that it was
- * read whole. Losing one only adds suspects. */
+/* Each event's last record: a queue above an epoch. The `seal` identifies the event, and detects a
+ * torn read. Losing one only adds suspects. */
 static struct event_record { _Atomic uint64_t mark, seal; } event_records[2048];
 
 word queues_stream(word stream) {

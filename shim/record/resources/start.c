@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 atomic_int start_refused_runtime;
-atomic_bool start_has_runtime_11;
 
 static struct start start;
 static char visible_devices[4 * KIB];

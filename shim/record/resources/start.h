@@ -22,6 +22,3 @@ bool start_is_outdated(void);
 
 /* The major version of the last runtime that found the driver too old for it, or 0. */
 extern atomic_int start_refused_runtime HIDDEN;
-
-/* Runtime 11 has looked up the driver's functions. It loads code without any public call. */
-extern atomic_bool start_has_runtime_11 HIDDEN;

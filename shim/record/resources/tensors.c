@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/lock.h"
+#include "base/per_thread.h"
 
 enum {
     FEWEST_SLOTS = 1024,
@@ -26,6 +27,22 @@ HOT_DATA static struct {
 
 /* A graph is replayed for days, so its tensors must not be pushed out by each step's. */
 static struct tensor_life freed[FREED_KEPT], freed_for_graphs[FREED_KEPT_FOR_GRAPHS];
+
+static THREAD_LOCAL bool holds_lock;
+
+/* False in a signal handler that has interrupted the holder, as one that calls exit() may. */
+static inline bool lock_table(void) {
+    if (UNLIKELY(holds_lock))
+        return false;
+    holds_lock = true;
+    lock_take(&table.lock, LOCK_LEAF);
+    return true;
+}
+
+static inline void unlock_table(void) {
+    lock_release(&table.lock, LOCK_LEAF);
+    holds_lock = false;
+}
 
 static inline size_t home_of(word address) {
     return (address * 0x9e3779b97f4a7c15U >> 40) & (table.capacity - 1);
@@ -89,7 +106,8 @@ static inline uint64_t tick(void) {
 }
 
 HOT bool tensors_add(struct tensor tensor, bool is_guarded) {
-    lock_take(&table.lock, LOCK_LEAF);
+    if (!lock_table())
+        return true;
     bool is_full = table.count >= table.capacity / 8 * 5;
     if (UNLIKELY(is_full) && is_guarded && !grow() && table.capacity)
         evict_a_small_one(tensor.address);
@@ -100,12 +118,13 @@ HOT bool tensors_add(struct tensor tensor, bool is_guarded) {
         tensor.made_at = tick();
         *slot = tensor;
     }
-    lock_release(&table.lock, LOCK_LEAF);
+    unlock_table();
     return adds;
 }
 
 HOT bool tensors_free(word address, uint8_t flags, uint32_t place, bool is_guarded) {
-    lock_take(&table.lock, LOCK_LEAF);
+    if (!lock_table())
+        return true;
     struct tensor *tensor = table.capacity ? &table.slots[slot_of(address)] : NULL;
     bool is_known = tensor && tensor->address;
     bool may_be_in_graph =
@@ -120,26 +139,28 @@ HOT bool tensors_free(word address, uint8_t flags, uint32_t place, bool is_guard
         remove_at((size_t)(tensor - table.slots));
         __builtin_prefetch(&freed[(table.freed_count + 1) % FREED_KEPT], 1);
     }
-    lock_release(&table.lock, LOCK_LEAF);
+    unlock_table();
     return is_guarded || !may_be_in_graph;
 }
 
 uint64_t tensors_note_graph(void) {
     if (!tensors_are_watched)
         return 0;
-    lock_take(&table.lock, LOCK_LEAF);
+    if (!lock_table())
+        return 0;
     uint64_t now = table.last_graph_at = tensors_clock;
-    lock_release(&table.lock, LOCK_LEAF);
+    unlock_table();
     return now;
 }
 
 uint32_t tensors_units_at(word address) {
     if (!tensors_are_watched)
         return 0;
-    lock_take(&table.lock, LOCK_LEAF);
+    if (!lock_table())
+        return 0;
     const struct tensor *tensor = table.capacity ? &table.slots[slot_of(address)] : NULL;
     uint32_t units = tensor && tensor->address ? tensor->units : 0;
-    lock_release(&table.lock, LOCK_LEAF);
+    unlock_table();
     return units;
 }
 
@@ -147,7 +168,8 @@ struct tensor_life *tensors_copy(size_t *count) {
     *count = 0;
     if (!tensors_are_watched)
         return NULL;
-    lock_take(&table.lock, LOCK_LEAF);
+    if (!lock_table())
+        return NULL;
     size_t plain = MIN(table.freed_count, (size_t)FREED_KEPT);
     size_t for_graphs = MIN(table.freed_for_graphs_count, (size_t)FREED_KEPT_FOR_GRAPHS);
     size_t total = plain + for_graphs + table.count;
@@ -160,6 +182,6 @@ struct tensor_life *tensors_copy(size_t *count) {
             if (table.slots[i].address)
                 all[(*count)++] = (struct tensor_life){table.slots[i], TENSOR_IS_LIVE, 0};
     }
-    lock_release(&table.lock, LOCK_LEAF);
+    unlock_table();
     return all;
 }

@@ -50,7 +50,7 @@ static inline word tensor_end(const struct tensor *tensor) {
     return tensor->address + tensor_size(tensor);
 }
 
-/* Does PyTorch's allocator tell of its tensors? */
+/* Does PyTorch's allocator report its tensors? */
 extern atomic_bool tensors_are_watched HIDDEN;
 extern _Atomic uint64_t tensors_clock HIDDEN;
 

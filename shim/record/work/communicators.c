@@ -6,8 +6,10 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "base/readable.h"
+#include "base/relaxed.h"
 
 atomic_uint communicators_aborted;
+atomic_int communicators_last_caller;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct communicator **communicators;
@@ -87,11 +89,34 @@ void communicators_forget(void) {
     used = 0;
 }
 
+static char uncounted[64];
+static atomic_bool has_uncounted;
+
+const char *communicators_uncounted(void) {
+    return has_uncounted ? uncounted : NULL;
+}
+
+/* These give no status, so the tables leave them out. */
+static bool only_informs(const char *function) {
+    return starts_with(function, "ncclGet") || starts_with(function, "ncclParam") ||
+           contains(function, "Debug") || contains(function, "Dump");
+}
+
+void communicators_note_uncounted(const char *function) {
+    static atomic_bool is_claimed;
+    if (only_informs(function) || atomic_exchange(&is_claimed, true))
+        return;
+    memcpy(uncounted, function, strnlen(function, sizeof uncounted - 1));
+    has_uncounted = true;
+}
+
 static void note_change(struct communicator *communicator, struct nccl_call call) {
     communicator->last = call;
     communicator->changes++;
     communicator->changed_at = clock_milliseconds();
     communicator->logged_to = 0;
+    communicator->looked_after = 0;
+    SET_RELAXED(communicators_last_caller, call.origin.thread);
 }
 
 void communicator_add_collective(struct communicator *communicator, struct nccl_call call) {

@@ -22,15 +22,20 @@ struct peer_calls {
 };
 
 struct communicator {
-    uint64_t id; /* equal on all of its ranks */
-    int member;  /* its own rank in it; -1 until that is known */
+    uint64_t id; /* equal on all of its ranks, unless it has grown */
+    /* The old and the new ranks of one that has grown know it by two ids, and only the root knows
+     * both. This is what the new ranks' id is greater by, or 0. */
+    uint64_t to_other_id;
+    int member; /* its own rank in it; -1 until that is known */
     int size;
+    unsigned depth; /* how many splits it is from one that ranks joined */
     word handle;
     const word *handle_place; /* where NCCL is to write the handle, until it has */
     struct origin created;
     uint64_t changes, changed_at; /* the second is by clock_milliseconds */
     unsigned logged_to;           /* the destinations that have it as it is now */
-    struct backoff pauses;        /* of those that were logged to the file */
+    uint64_t looked_after; /* the length of this pause when the threads were last looked at */
+    struct backoff pauses; /* of those that were logged to the file */
     bool is_ending;
     uint64_t started;     /* collectives */
     word stream, context; /* of its last call */
@@ -59,8 +64,15 @@ void communicator_add_transfer(struct communicator *communicator, struct nccl_ca
 /* Places from 0 up to this have been used. */
 int communicators_used(void);
 
-/* In a forked child, which is no rank of them. */
+/* In a forked child, which is not a rank of any. */
 void communicators_forget(void);
+
+/* The thread that last started a call on one. */
+extern atomic_int communicators_last_caller HIDDEN;
+
+/* A function of NCCL that this process may use, and whose calls are not counted; or NULL. */
+const char *communicators_uncounted(void);
+void communicators_note_uncounted(const char *function); /* needs no guard */
 
 /* Counts the calls that have aborted one, which ends every wait for it as if all were well. */
 extern atomic_uint communicators_aborted HIDDEN;

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "api/cuda.h"
 #include "base/lock.h"
 #include "base/relaxed.h"
 
@@ -72,7 +73,8 @@ bool faults_want_text(void) {
 void faults_watch_text(const char *pattern, va_list arguments) {
     lock_take(&lock, LOCK_LEAF);
     if (!has_assertion) {
-        /* A line that outgrows the buffer is no assert's, which has three long pieces at most. */
+        /* A line that outgrows the buffer is not an assert's, which has three long pieces at most.
+         */
         line_length = line_length + LONGEST_PIECE > sizeof line ? 0 : line_length;
         int length = vsnprintf(line + line_length, LONGEST_PIECE, pattern, arguments);
         line_length += (size_t)MIN(MAX(length, 0), LONGEST_PIECE - 1);
@@ -98,11 +100,22 @@ struct fault_signs faults_take(struct arena *arena) {
     return taken;
 }
 
+int faults_code_of_signs(void) {
+    lock_take(&lock, LOCK_LEAF);
+    unsigned kind = signs.sm.kind;
+    bool has_page = signs.mmu.count > 0;
+    lock_release(&lock, LOCK_LEAF);
+    return kind == WARP_MISALIGNED                 ? CUDA_ERROR_MISALIGNED_ADDRESS
+           : kind == WARP_WRONG_ADDRESS_SPACE      ? CUDA_ERROR_INVALID_ADDRESS_SPACE
+           : has_page || kind == WARP_OUT_OF_RANGE ? CUDA_ERROR_ILLEGAL_ADDRESS
+                                                   : CUDA_ERROR_LAUNCH_FAILED;
+}
+
 bool faults_saw_assertion(void) {
     return saw_assertion;
 }
 
-/* The module is asked outside the lock, which the driver's thread needs in order to go on. */
+/* The module is asked outside the lock, which the driver's thread needs in order to continue. */
 static bool ask_sessions(bool drops_faulted) {
     struct debugger_session asked[MOST_SESSIONS];
     bool any_faulted = false;

@@ -1,4 +1,4 @@
-/* What the driver lets slip about a fault before any call returns it: the kernel module's replies,
+/* What can be seen of a fault before any call returns it: the kernel module's replies,
  * and the text of a failed assert. They may come on the driver's own thread, or beneath a question
  * of the shim's, so these functions need no guard and allocate nothing. */
 #pragma once
@@ -22,6 +22,9 @@ void faults_watch_text(const char *pattern, va_list arguments);
 /* Gives the signs, and forgets them. If two contexts have faulted, it gives none of the module's.
  */
 struct fault_signs faults_take(struct arena *arena);
+
+/* The error code that the signs so far point to; "unspecified" if there are none. */
+int faults_code_of_signs(void);
 
 /* Has an assert failed in this process? */
 bool faults_saw_assertion(void);

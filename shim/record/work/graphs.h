@@ -28,6 +28,7 @@ struct graph {
     uint64_t serial; /* of its handle */
     bool
         is_whole; /* false if it has nodes that cannot be read, or changes that were not followed */
+    bool has_collectives;
     unsigned updates;
     uint64_t tensors_clock; /* when it was read */
     size_t count, capacity;

@@ -15,7 +15,7 @@ static void mark_busy(bool *is_busy) {
     stream_tasks_mark_queues(is_busy);
 }
 
-/* After a recycling, each launch is recorded anew. So if it freed few, the next waits ever longer.
+/* After a recycling, each launch is recorded again. So if it freed few, the next waits ever longer.
  */
 void idle_queues_make_room(void) {
     static atomic_uint calls_to_skip, pause;

@@ -56,7 +56,7 @@ struct log {
     size_t capacity;
     _Atomic uint64_t sequence;
     uint64_t owner_hash;
-    struct launch *last; /* the one stamped last; may be NULL */
+    struct launch *last; /* the one updated last; may be NULL */
     struct old_arguments *ring;
     size_t ring_size, ring_next;
     bool wants_larger_ring, is_ring_final;
@@ -440,4 +440,8 @@ bool launches_visit(struct launch_visitor visitor) {
         lock_release(&log->lock, LOCK_LAUNCH_LOG);
     }
     return !any_uncounted;
+}
+
+bool launches_were_made(void) {
+    return logs;
 }

@@ -1,10 +1,10 @@
 /* Every distinct launch that has not been proved finished, however far the CPU has run ahead.
  *
  * Launches are distinct if they differ in kernel, stream, call stack, Python stack or test. Each
- * thread has a log of its own, which outlives it. A launch that the log knows is only stamped, with
- * no lock: its count, its epochs, its sizes and its pointers. When the pointers change before it
- * has finished, the old ones go to a ring. Finished launches are swept out when room is short. If
- * there still is none, the launch is counted as dropped, on its stream. */
+ * thread has a log of its own, which outlives it. A launch that is already in the log is only
+ * updated, with no lock: its count, its epochs, its sizes and its pointers. When the pointers
+ * change before it has finished, the old ones go to a ring. Finished launches are swept out when
+ * room is short. If there still is none, the launch is counted as dropped, on its stream. */
 #pragma once
 
 #include "record/resources/queues.h"
@@ -40,7 +40,8 @@ struct launch_facts {
     uint64_t serial; /* of its handle; 0 if that is not known */
     word function;   /* the CUfunction that ran; may be 0 */
     struct origin origin;
-    uint32_t context; /* its number */
+    uint32_t context;      /* its number */
+    uint32_t first_shared; /* bytes of dynamic shared memory */
     bool is_graph, is_vendors;
     struct first_launch {
         uint64_t blocks;
@@ -52,7 +53,8 @@ struct launch_facts {
  * driver works. */
 void launches_expect(void);
 
-/* Stamps a launch that the log knows. False if launches_add must be called instead. */
+/* Updates the record of a launch that is already in the log. False if launches_add must be called
+ * instead. */
 bool launches_repeat(const struct launching *launching);
 
 /* Inside the guard. `stack` may be NULL if the rest of the key tells the launch apart. */
@@ -89,3 +91,5 @@ struct launch_visitor {
 
 /* Runs under a log's lock. Returns false if a launch could not even be counted as dropped. */
 bool launches_visit(struct launch_visitor visitor);
+
+bool launches_were_made(void);

@@ -10,6 +10,7 @@ THREAD_LOCAL struct thread_progress *own_progress;
 static _Atomic(struct thread_progress *) records;
 static pthread_key_t owner_key;
 static bool has_owner_key;
+static _Atomic uint64_t held_after = 5000;
 
 static void release(void *owned) {
     struct thread_progress *progress = owned;
@@ -17,6 +18,7 @@ static void release(void *owned) {
     lock_take(&progress->lock, LOCK_THREAD_PROGRESS);
     progress->count += progress->count & 1;
     progress->logged = (struct logged_wait){0};
+    progress->is_polling = false;
     lock_release(&progress->lock, LOCK_THREAD_PROGRESS);
     progress->is_owned = false;
 }
@@ -53,11 +55,19 @@ void progress_register(void) {
         own_progress = progress;
 }
 
+uint64_t progress_held_after(void) {
+    return held_after;
+}
+
+void progress_hold_sooner(uint64_t milliseconds) {
+    held_after = MIN(held_after, milliseconds);
+}
+
 struct thread_progress *progress_all(void) {
     return records;
 }
 
-/* Their locks may be held for good, so the records are left behind. */
+/* Their locks may be held forever, so the records are left behind. */
 void progress_forget_other_threads(void) {
     records = own_progress;
     if (own_progress)
@@ -84,7 +94,8 @@ bool progress_copy_call(struct thread_progress *progress, struct blocked_call *b
             : call->stream == 1               ? 0
                                               : call->stream,
             call->subject,
-            .context = call->context};
+            .context = call->context,
+            .is_polling = progress->is_polling};
     }
     lock_release(&progress->lock, LOCK_THREAD_PROGRESS);
     return is_there;

@@ -26,10 +26,12 @@ struct pending_call {
     struct _pthread_cleanup_buffer on_jump;
 };
 
-/* What the log has been told of a thread's call. Only wait_log.c reads it. */
+/* What the log has recorded about a thread's call. Only wait_log.c reads it. */
 struct logged_wait {
     bool is_open;     /* the log says that the thread is blocked */
     bool is_reported; /* at once, for GPUSHIM_HANG */
+    bool is_idle;     /* the whole process is, and no call is blocked */
+    int thread;
     unsigned destinations;
     uint32_t site;
     uint64_t cause, began;
@@ -45,10 +47,17 @@ struct thread_progress {
     pthread_mutex_t lock;
     int thread;
     struct logged_wait logged;
-    struct pending_call library_call; /* a thunk has no frame to keep one in */
+    struct pending_call library_call; /* a thunk has no frame to keep one in, nor has a loop */
+
+    /* A loop of queries that answer "not ready" counts as one call, until other work ends it. */
+    atomic_bool is_polling;
+    atomic_bool polls_for_library; /* as PyTorch's watchdog always does, which is not a stall */
+    _Atomic uint64_t last_poll;    /* by clock_milliseconds */
 
     /* The watcher's own. */
     uint64_t seen_count, seen_since, next_note;
+    uint64_t moved_at; /* when its count was last seen to change */
+    uint64_t waited;   /* in its call, as of this round; 0 if its stack may not be read */
     uint64_t
         explain_again_after; /* milliseconds of waiting, if it has yet to be printed or logged */
     bool was_flagged, was_held, was_reported;
@@ -75,7 +84,12 @@ struct blocked_call {
     word stream; /* as queues_stream gives it on that thread */
     word subject, context;
     uint64_t milliseconds;
+    bool is_polling;
 };
+
+/* After this many milliseconds a blocked call, or a pause, is logged in case it never ends. */
+uint64_t progress_held_after(void);
+void progress_hold_sooner(uint64_t milliseconds);
 
 /* For the watcher, inside the guard. False if the thread has left the call that it was flagged in.
  */
@@ -85,4 +99,5 @@ bool progress_copy_call(struct thread_progress *progress, struct blocked_call *b
 struct hang {
     const struct blocked_call *call, *all;
     int count;
+    uint64_t moved_at; /* see threads_snapshot */
 };

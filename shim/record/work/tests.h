@@ -1,4 +1,4 @@
-/* When each of the last few pytest tests began, so that a fault can be traced to the test that
+/* When each of the last few tests began, so that a fault can be traced to the test that
  * launched its kernel, rather than the one that met it. */
 #pragma once
 
@@ -6,7 +6,7 @@
 
 void tests_begin(const char *name);
 
-/* The plug-in has given the result of a test or a subtest. */
+/* The runner has given the result of a test or a subtest. */
 void tests_end_part(void);
 
 /* Stands for the part of a test that one result covers: its set-up and call, a subtest, or its

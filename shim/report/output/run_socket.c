@@ -10,7 +10,7 @@
 
 enum {
     PATIENCE_SECONDS = 5,
-    UNMAPPED_USER = 65534, /* how every stranger looks from inside a user namespace */
+    UNMAPPED_USER = 65534, /* how every unmapped user appears from inside a user namespace */
 };
 
 /* Set when `run` has kept this process waiting, so that it is not waited for on every line. */
@@ -33,7 +33,7 @@ static uint64_t end_of_patience(void) {
     return clock_milliseconds() + 1000 * (uint64_t)PATIENCE_SECONDS;
 }
 
-/* A socket's own timeout starts afresh after each signal. */
+/* A socket's own timeout restarts after each signal. */
 static bool may_retry(uint64_t deadline) {
     if (errno == EINTR && !clock_milliseconds_until(deadline))
         errno = EAGAIN;

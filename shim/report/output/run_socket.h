@@ -8,10 +8,11 @@
 #include "base/text.h"
 
 /* Types of line that only `run` gets. */
-#define RUN_LINE_COMMAND "command"               /* the command itself is still being watched */
-#define RUN_LINE_STATIC_RUNTIME "static-runtime" /* so --deep may show more */
-#define RUN_LINE_LOST "lost"                     /* an earlier line could not be sent */
-#define RUN_LINE_TOOL "tool"                     /* a compiler has started, or ended */
+#define RUN_LINE_COMMAND "command" /* the command itself is still being watched */
+#define RUN_LINE_LOST "lost"       /* an earlier line could not be sent */
+#define RUN_LINE_PINNED "pinned"   /* the lines that hold pinned memory */
+#define RUN_LINE_TOOL "tool"       /* a compiler has started, or ended */
+#define RUN_LINE_WAITING "waiting" /* for an answer, which shows that all before has been read */
 
 /* False if `run` did not get it. An empty line only asks whether `run` is listening. */
 bool run_send(const char *line);

@@ -149,10 +149,20 @@ static void parse_suppress(struct parser *parser, const char *value) {
     const char *rules = *value == '@' ? read_rules(parser, value + 1)
                         : is_path     ? read_rules(parser, value)
                                       : copy_string(parser->arena, value);
+    if (starts_with(rules, "\xef\xbb\xbf")) /* a byte order mark */
+        rules += 3;
     const char *mistake = rules ? suppress_first_mistake(parser->arena, rules) : NULL;
     if (mistake)
         complain(parser, mistake);
     parser->settings->suppress = rules;
+}
+
+static void parse_restarted(struct parser *parser, const char *value) {
+    parser->settings->is_enabled = true;
+}
+
+/* It may change as the process runs: see process_test_variable. */
+static void parse_nothing(struct parser *parser, const char *value) {
 }
 
 static const struct variable {
@@ -169,6 +179,8 @@ static const struct variable {
     {"DEEP", parse_deep},
     {"HANG", parse_hang},
     {"RUN", parse_run},
+    {"RESTARTED", parse_restarted},
+    {"TEST", parse_nothing},
 };
 
 static void parse_assignment(struct parser *parser) {
@@ -211,12 +223,13 @@ static void read_environment(void) {
     struct arena arena = {space, space + sizeof space, false};
     int saved_errno = errno;
     /* A set-user-id program must not write where its caller says. */
-    if (loader_is_glibcs())
+    if (loader_is_glibcs() && !loader_came_late())
         settings_parse(getauxval(AT_SECURE) ? NULL : environ, &arena, &current);
     settings_watch_all = current.level == LEVEL_TRACE;
     settings_sync = current.sync && current.level != LEVEL_OFF ? SHIM_WAITS : 0;
     settings_watch_hangs =
-        current.level != LEVEL_OFF && (current.hang_milliseconds || current.json || current.run);
+        current.level != LEVEL_OFF &&
+        (current.hang_milliseconds || current.json || current.run || current.is_enabled);
     is_read = true;
     errno = saved_errno;
 }

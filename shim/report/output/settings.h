@@ -25,6 +25,7 @@ struct settings {
     const struct run_address *run; /* NULL outside `gpushim run` */
     const char *suppress;          /* rules, with any file's read in; NULL if there are none */
     bool sync, exact, deep;
+    bool is_enabled;            /* `gpushim enable` has preloaded the library */
     uint64_t hang_milliseconds; /* 0 if unset */
     bool gpus_hidden;           /* CUDA_VISIBLE_DEVICES was empty or -1 as the process started */
     const char *complaints;     /* one line for each mistake; NULL if there are none */
@@ -36,7 +37,9 @@ const struct settings *settings(void);
  * this. */
 extern atomic_int settings_watch_all HIDDEN;
 
-/* There is a log or GPUSHIM_HANG, and so someone to tell of a hang. Most wrappers read this. */
+/* Someone may be notified of a hang: a log, GPUSHIM_HANG or `gpushim status`. Most wrappers read
+ * this.
+ */
 extern atomic_int settings_watch_hangs HIDDEN;
 
 static inline bool watches_for_hangs(void) {

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <locale.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "report/output/log_writer.h"
@@ -12,8 +13,24 @@
 #include "report/page.h"
 #include "system/os/process.h"
 
+static int crash_descriptor = -1;
+static struct stat crash_file;
+
+void sink_send_crashes_to(int descriptor) {
+    crash_descriptor = fstat(descriptor, &crash_file) ? -1 : descriptor;
+}
+
+/* The program may have closed it, and opened a file of its own. */
+static bool is_for_crash_descriptor(void) {
+    struct stat file;
+    return crash_descriptor >= 0 && process_id() != getpid() && !fstat(crash_descriptor, &file) &&
+           file.st_dev == crash_file.st_dev && file.st_ino == crash_file.st_ino;
+}
+
 static void write_to_stderr(const char *text, const char *coloured) {
-    if (process_has_stderr())
+    if (is_for_crash_descriptor())
+        write_quietly(crash_descriptor, text);
+    else if (process_has_stderr())
         write_quietly(STDERR_FILENO, coloured && wants_colour(STDERR_FILENO) ? coloured : text);
 }
 
@@ -79,6 +96,17 @@ static bool run_will_print_it(void) {
 void sink_finding(const char *text, const char *coloured) {
     if (settings()->log || !run_will_print_it())
         sink_text(text, coloured);
+}
+
+bool sink_findings_reach_stderr(void) {
+    return !settings()->log && !run_will_print_it() && process_has_stderr();
+}
+
+void sink_wait_for_run(void) {
+    STACK_ARENA(arena, 128);
+    struct text answer = text_new(&arena);
+    if (settings()->run && !run_missed_a_line)
+        run_ask("{\"schema\":1,\"type\":\"" RUN_LINE_WAITING "\"}\n", &answer);
 }
 
 unsigned sink_destinations(void) {

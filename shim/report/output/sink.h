@@ -12,6 +12,16 @@ void sink_note(const char *pattern, ...) PRINTF_LIKE(1, 2);
 /* As sink_text, unless `gpushim run` is going to print it. */
 void sink_finding(const char *text, const char *coloured);
 
+/* For a process that reads its own stderr, as a notebook's kernel does, and so would take the
+ * report of its crash with it. That goes to `descriptor` instead. */
+void sink_send_crashes_to(int descriptor);
+
+/* Do findings go to descriptor 2? */
+bool sink_findings_reach_stderr(void);
+
+/* Returns once `run` has printed what cannot wait, since the whole job may be killed next. */
+void sink_wait_for_run(void);
+
 /* Where JSON lines go. */
 enum {
     TO_FILE = 1, /* GPUSHIM_JSON */

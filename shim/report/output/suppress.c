@@ -32,11 +32,6 @@ static const char *next_rule(const char *end) {
     return *end ? end + 1 : NULL;
 }
 
-static const char *first_rule(const char *rules) {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    return starts_with(rules, byte_order_mark) ? rules + strlen(byte_order_mark) : rules;
-}
-
 static bool matches(const char *pattern, const char *value) {
     return value && (equals(pattern, value) || !fnmatch(pattern, value, 0));
 }
@@ -51,7 +46,8 @@ static const char *unknown_diagnosis(struct arena *arena, const char *pattern) {
     }
     if (name_distance(pattern, nearest) <= 4)
         return format(arena, "`%s` is not a diagnosis; did you mean %s?", pattern, nearest);
-    return format(arena, "`%s` is not a diagnosis; write KEY=PATTERN for the rest, or @FILE",
+    return format(arena,
+                  "`%s` is not a diagnosis; write a term such as call=NAME, or give only @FILE",
                   pattern);
 }
 
@@ -71,7 +67,7 @@ static const char *mistake_in(struct arena *arena, struct term term) {
 }
 
 const char *suppress_first_mistake(struct arena *arena, const char *rules) {
-    for (const char *rest = first_rule(rules); rest; rest = next_rule(rest)) {
+    for (const char *rest = rules; rest; rest = next_rule(rest)) {
         struct arena scratch = *arena;
         int diagnoses = 0;
         for (struct term term; next_term(&scratch, &rest, &term); scratch = *arena) {
@@ -111,7 +107,7 @@ static bool term_matches(struct arena *arena, struct term term, const struct fin
 }
 
 bool suppress_matches(const char *rules, const struct finding *finding) {
-    for (const char *rest = first_rule(rules); rest; rest = next_rule(rest)) {
+    for (const char *rest = rules; rest; rest = next_rule(rest)) {
         struct arena scratch = *finding->arena;
         int terms = 0;
         int matched = 0;

@@ -180,19 +180,23 @@ CUstreamCaptureStatus driver_capture_status(word stream) {
 }
 
 /* The older form fails on a node whose edge has data, as a programmatic launch's does. */
-word driver_last_captured_node(word stream) {
-    int (*newer)(word, int *, void *, void *, const word **, const void **, size_t *) =
+struct capture_info driver_capture_info(word stream) {
+    int (*newer)(word, int *, uint64_t *, word *, const word **, const void **, size_t *) =
         driver_function(API_cuStreamGetCaptureInfo_v3);
-    int (*older)(word, int *, void *, void *, const word **, size_t *) =
+    int (*older)(word, int *, uint64_t *, word *, const word **, size_t *) =
         driver_function(API_cuStreamGetCaptureInfo_v2);
-    int status;
+    struct capture_info info = {0};
+    int status = 0;
     const word *nodes = NULL;
     const void *edges;
     size_t count = 0;
-    int code = newer   ? newer(stream, &status, NULL, NULL, &nodes, &edges, &count)
-               : older ? older(stream, &status, NULL, NULL, &nodes, &count)
+    int code = newer   ? newer(stream, &status, &info.id, &info.graph, &nodes, &edges, &count)
+               : older ? older(stream, &status, &info.id, &info.graph, &nodes, &count)
                        : CUDA_ERROR_NOT_FOUND;
-    return !code && count == 1 && nodes ? nodes[0] : 0;
+    if (code || !status)
+        return (struct capture_info){0};
+    info.last_node = count == 1 && nodes ? nodes[0] : 0;
+    return info;
 }
 
 int driver_wait(word stream) {

@@ -82,8 +82,13 @@ CUmemorytype driver_memory_type(word address);
 
 CUstreamCaptureStatus driver_capture_status(word stream);
 
-/* The node that the last call on a capturing stream added, or 0. */
-word driver_last_captured_node(word stream);
+/* All zero unless the stream is being captured. */
+struct capture_info {
+    uint64_t id;
+    word graph;
+    word last_node; /* that the last call on the stream added; may be 0 */
+};
+struct capture_info driver_capture_info(word stream);
 
 /* Waits for a stream that is not being captured, and returns the driver's code. */
 int driver_wait(word stream);

@@ -18,7 +18,6 @@ struct log {
     char text[2 * KIB];
 };
 
-static _Atomic(void (*)(const char *line)) line_reader;
 static struct per_thread logs;
 static THREAD_LOCAL size_t length;
 
@@ -50,16 +49,14 @@ static void keep_line(void *unused, CUlogLevel level, char *message, size_t size
         length += size;
         log->text[length] = '\0';
         log->written_at = now_in_milliseconds();
-        line_reader(log->text + length - size);
     }
     errno = saved_errno;
 }
 
-void driver_log_start(void (*reader)(const char *line)) {
+void driver_log_start(void) {
     static atomic_bool started;
     if (atomic_exchange(&started, true))
         return;
-    line_reader = reader;
     CUlogsCallbackHandle registration;
     (void)DRIVER_ASK(cuLogsRegisterCallback, keep_line, NULL, &registration);
 }
@@ -74,11 +71,6 @@ const char *driver_log_reason(struct arena *arena) {
     return log && log->reason_length
                ? format(arena, "%.*s", (int)log->reason_length, log->text + log->reason_at)
                : NULL;
-}
-
-bool driver_log_mentions(const char *phrase) {
-    const struct log *log = fresh_log();
-    return log && contains(log->text, phrase);
 }
 
 void driver_log_clear(void) {

@@ -3,8 +3,7 @@
 
 #include "base/text.h"
 
-/* `reader` gets each line inside the driver, which may hold its locks. */
-void driver_log_start(void (*reader)(const char *line));
+void driver_log_start(void);
 
 /* Newline-separated, or NULL if there are none. Lines older than a second are left out. */
 const char *driver_log_recent(struct arena *arena);
@@ -12,5 +11,4 @@ const char *driver_log_recent(struct arena *arena);
 /* The last of those that is an error and says more than the code that was returned, or NULL. */
 const char *driver_log_reason(struct arena *arena);
 
-bool driver_log_mentions(const char *phrase);
 void driver_log_clear(void);

@@ -18,13 +18,15 @@ enum {
     SETTING_ENABLED = 1,
     SETTING_FILE = 5,
     SETTING_FLAGS = 7,
-    /* No memory of any kind, no images but the relocated ones, and no abort. */
+    /* No memory but tensor memory, no images but the relocated ones, and no abort. */
     FLAGS_SMALLEST = 0x3f,
+    FLAG_NO_TENSOR_MEMORY = 1 << 8,
     /* Spares every kernel a barrier at its end. A warp that has left is then missing from the dump.
      */
     FLAG_NO_BARRIER_AT_EXIT = 1 << 30,
     FIRST_WITH_FLAGS = 12050,
     FIRST_WITHOUT_BARRIER = 13030,
+    FIRST_WITHOUT_TENSOR_MEMORY = 13050,
     ATTRIBUTE_MPS_ENABLED = 133,
     LONGEST_PATH = 1024,
 };
@@ -59,14 +61,14 @@ const char *dumps_obstacle(void) {
         has_variable("CUDA_ENABLE_USER_TRIGGERED_COREDUMP") ||
         has_variable("CUDA_ENABLE_LIGHTWEIGHT_COREDUMP") || has_variable("CUDA_COREDUMP_FILE") ||
         has_variable("CUDA_COREDUMP_GENERATION_FLAGS"))
-        return "the environment has dump settings of its own; `gpushim report` reads such a dump";
+        return "the environment has its own core dump settings; `gpushim report` reads such a dump";
     if (driver_version() < FIRST_WITH_FLAGS)
         return "a small dump needs a driver for CUDA 12.5 or later";
     if (driver_device_attribute(0, (CUdevice_attribute)ATTRIBUTE_MPS_ENABLED))
         return "under MPS, one client's dump faults the others";
     if (has_variable("CUDA_INJECTION64_PATH=") || has_variable("NV_NSIGHT_INJECTION") ||
         has_variable("NV_SANITIZER_INJECTION") || is_traced())
-        return "dumps do not work beside a profiler, a sanitizer or cuda-gdb";
+        return "dumps do not work with a profiler, a sanitizer or cuda-gdb";
     if (host_is_wsl())
         return "under WSL, a fault that a dump hides cannot be seen";
     return NULL;
@@ -87,8 +89,9 @@ static bool choose_path(void) {
 }
 
 bool dumps_enable(void) {
-    unsigned flags =
-        FLAGS_SMALLEST | (driver_version() >= FIRST_WITHOUT_BARRIER ? FLAG_NO_BARRIER_AT_EXIT : 0);
+    unsigned flags = FLAGS_SMALLEST |
+                     (driver_version() >= FIRST_WITHOUT_BARRIER ? FLAG_NO_BARRIER_AT_EXIT : 0) |
+                     (driver_version() >= FIRST_WITHOUT_TENSOR_MEMORY ? FLAG_NO_TENSOR_MEMORY : 0);
     if (!choose_path())
         return false;
     change(API_cuCoredumpGetAttributeGlobal, SETTING_FILE, drivers_path, sizeof drivers_path);
@@ -148,13 +151,16 @@ void dumps_remove(void) {
         unlink(path);
 }
 
-/* Between events, the thread sleeps in poll. Where /proc does not show the call, sleep must do. */
-static bool is_busy_event_thread(struct arena arena, const char *thread) {
+/* Between events, the thread sleeps in poll. Where /proc does not show the call, sleep must do. The
+ * debugger's threads inherit its name, and sleep in other calls. */
+static bool is_busy_event_thread(struct arena arena, const char *thread, bool *is_first) {
     const char *task = format(&arena, "/proc/self/task/%s", thread);
     const char *stat = file_read(&arena, format(&arena, "%s/stat", task)).data;
     if (!contains(stat, "(cuda-EvtHandlr)"))
         return false;
-    const char *call = file_read(&arena, format(&arena, "%s/syscall", task)).data;
+    const char *call =
+        *is_first ? file_read(&arena, format(&arena, "%s/syscall", task)).data : NULL;
+    *is_first = false;
     long number = call && *call ? strtol(call, NULL, 10) : SYS_ppoll;
 #ifdef SYS_poll
     number = number == SYS_poll ? SYS_ppoll : number;
@@ -166,8 +172,9 @@ bool dumps_thread_is_busy(void) {
     TEMPORARY_ARENA(arena, 32 * KIB);
     DIR *threads = opendir("/proc/self/task");
     bool is_busy = false;
+    bool is_first = true;
     for (const struct dirent *each; threads && !is_busy && (each = readdir(threads));)
-        is_busy = is_busy_event_thread(arena, each->d_name);
+        is_busy = is_busy_event_thread(arena, each->d_name, &is_first);
     if (threads)
         closedir(threads);
     return is_busy;

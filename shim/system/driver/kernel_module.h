@@ -2,7 +2,7 @@
  *
  * libcuda opens a debugger session for each context, and after a fault reads its SMs' error states
  * through ioctl. Those replies are only watched. The one control that gpushim sends is a read, of
- * the address that the MMU refused. Neither layout is a promised ABI, so a reply of another size
+ * the address that the MMU refused. Neither layout is a stable ABI, so a reply of another size
  * counts as none. The names are those of ctrl83dedebug.h in the open kernel modules. */
 #pragma once
 
@@ -41,7 +41,7 @@ struct sm_error {
     bool mmu_has_fault;
 };
 
-/* False unless it is a sound reply to CONTROL_READ_ALL_SM_ERROR_STATES. */
+/* False unless it is a valid reply to CONTROL_READ_ALL_SM_ERROR_STATES. */
 bool module_read_sm_error(const struct module_control *control, struct sm_error *error);
 
 enum access {

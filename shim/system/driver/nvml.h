@@ -1,6 +1,8 @@
-/* Who else uses a GPU, from NVML where it is installed. Asking takes tens of milliseconds. */
+/* Who else uses a GPU, and its health, from NVML where it is installed. Asking takes tens of
+ * milliseconds. NVML can hang on a broken GPU, so no question waits longer than a second. */
 #pragma once
 
+#include "api/xids.h"
 #include "base/text.h"
 
 struct gpu_user {
@@ -19,3 +21,13 @@ struct gpu_usage {
 };
 
 void nvml_usage(struct arena *arena, const char *pci, bool has_context, struct gpu_usage *usage);
+
+struct gpu_health {
+    bool is_known, has_timed_out;
+    bool is_lost;
+    enum action needs;             /* before it can be used again */
+    bool must_drain;               /* work may continue, but it is to be reset afterwards */
+    uint64_t uncorrectable_errors; /* since the driver was loaded, whoever met them */
+};
+
+struct gpu_health nvml_health(const char *pci);

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <elf.h>
+#include <glob.h>
 #include <limits.h>
 #include <stdlib.h>
 
@@ -10,7 +11,7 @@
 
 extern const uint8_t __ehdr_start[] HIDDEN;
 
-/* The loader passes over libraries for other CPUs. */
+/* The loader skips libraries for other CPUs. */
 static bool suits_this_cpu(const char *path) {
     struct bytes file;
     bool suits = file_map(path, &file) && elf_is(file) &&
@@ -44,6 +45,16 @@ void libraries_look_in(struct arena *arena, const char *name, const char *direct
         add(format(arena, "%.*s%s/%s", length, at, length ? "" : ".", name), found_by, list);
         at = at[length] ? at + length + 1 : NULL;
     }
+}
+
+void libraries_look_in_matches(struct arena *arena, const char *name, const char *pattern,
+                               struct library_list *list) {
+    glob_t directories;
+    if (glob(pattern, GLOB_ONLYDIR, NULL, &directories))
+        return;
+    for (size_t i = 0; i < directories.gl_pathc; i++)
+        libraries_look_in(arena, name, directories.gl_pathv[i], "", list);
+    globfree(&directories);
 }
 
 /* Entries hold the offsets of a name and a path. Old caches put an older table first. */

@@ -22,6 +22,10 @@ const char *library_soname(struct arena *arena, const char *path);
 void libraries_look_in(struct arena *arena, const char *name, const char *directories,
                        const char *found_by, struct library_list *list);
 
+/* The same for the directories that match a pattern of glob. */
+void libraries_look_in_matches(struct arena *arena, const char *name, const char *pattern,
+                               struct library_list *list);
+
 /* Adds what LD_LIBRARY_PATH, then `runpath`, the loader's cache and its own directories have. */
 void libraries_find(struct arena *arena, const char *name, const char *runpath,
                     struct library_list *list);

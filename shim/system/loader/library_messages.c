@@ -38,7 +38,7 @@ static const char *take_from_cudnn(const void *function) {
     char *message = read ? per_thread_get(&taken_messages, 2 * (size_t)LONGEST_MESSAGE) : NULL;
     if (!message)
         return NULL;
-    /* A failure with no words leaves the message before it standing, and cuDNN would wipe it. */
+    /* A failure with no message leaves the previous message in place, and cuDNN would clear it. */
     char *fresh = message + LONGEST_MESSAGE;
     *fresh = '\0';
     read(fresh, LONGEST_MESSAGE);

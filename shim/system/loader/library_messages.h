@@ -1,4 +1,4 @@
-/* A library's own words for its last failure, and its other functions. Inside the guard, but for
+/* A library's own message for its last failure, and its other functions. Inside the guard, but for
  * library_message_hand_back. */
 #pragma once
 
@@ -19,5 +19,5 @@ const char *library_message_fetch(enum library library, const void *function);
  * nothing in `buffer`, it is given the one that the shim took. */
 void library_message_hand_back(char *buffer, size_t size);
 
-/* The program can ask cuDNN out of the shim's sight, so the shim must not. */
+/* The program can ask cuDNN without gpushim seeing it, so the shim must not. */
 void library_message_leave_alone(void);

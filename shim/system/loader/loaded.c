@@ -5,6 +5,7 @@
 struct search {
     uintptr_t address;
     struct loaded_segment *found;
+    struct arena *arena; /* for a copy of the name; may be NULL */
 };
 
 static int match_address(struct dl_phdr_info *object, size_t size, void *context) {
@@ -13,9 +14,11 @@ static int match_address(struct dl_phdr_info *object, size_t size, void *context
         const ElfW(Phdr) *header = &object->dlpi_phdr[i];
         uintptr_t start = object->dlpi_addr + header->p_vaddr;
         if (header->p_type == PT_LOAD && search->address - start < header->p_memsz) {
+            const char *name =
+                search->arena ? copy_string(search->arena, object->dlpi_name) : object->dlpi_name;
             *search->found =
-                (struct loaded_segment){object->dlpi_name, object->dlpi_addr, start,
-                                        start + header->p_memsz, (header->p_flags & PF_W) != 0};
+                (struct loaded_segment){name, object->dlpi_addr, start, start + header->p_memsz,
+                                        (header->p_flags & PF_W) != 0};
             return 1;
         }
     }
@@ -23,7 +26,27 @@ static int match_address(struct dl_phdr_info *object, size_t size, void *context
 }
 
 bool loaded_find(uintptr_t address, struct loaded_segment *segment) {
-    return dl_iterate_phdr(match_address, &(struct search){address, segment}) != 0;
+    return loaded_find_racing(NULL, address, segment);
+}
+
+bool loaded_find_racing(struct arena *arena, uintptr_t address, struct loaded_segment *segment) {
+    return dl_iterate_phdr(match_address, &(struct search){address, segment, arena}) != 0;
+}
+
+struct held_work {
+    void (*work)(void *context);
+    void *context;
+};
+
+static int do_held_work(struct dl_phdr_info *object, size_t size, void *context) {
+    const struct held_work *held = context;
+    held->work(held->context);
+    return 1;
+}
+
+/* dl_iterate_phdr holds the recursive lock under which dlclose unmaps. */
+void loaded_hold(void (*work)(void *context), void *context) {
+    dl_iterate_phdr(do_held_work, &(struct held_work){work, context});
 }
 
 struct tally {

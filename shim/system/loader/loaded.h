@@ -1,7 +1,7 @@
 /* The executable and libraries in this process. Never waits for a library's constructors. */
 #pragma once
 
-#include "base/base.h"
+#include "base/text.h"
 
 struct loaded_segment {
     const char *name; /* the loader's, "" for the executable; valid while it stays loaded */
@@ -12,6 +12,12 @@ struct loaded_segment {
 
 /* False if `address` belongs to no loaded object. */
 bool loaded_find(uintptr_t address, struct loaded_segment *segment);
+
+/* The same for an object that another thread may be unloading. The name is a copy. */
+bool loaded_find_racing(struct arena *arena, uintptr_t address, struct loaded_segment *segment);
+
+/* No object is unmapped while `work` runs. The program's dlopen waits too, so it must be brief. */
+void loaded_hold(void (*work)(void *context), void *context);
 
 /* Finds the libraries whose file name starts with `prefix`. Returns how many there are, and gives
  * an address in each of the first `capacity`. */

@@ -34,6 +34,10 @@ bool loader_is_glibcs(void) {
     return only_in_glibc;
 }
 
+bool loader_came_late(void) {
+    return !dynamic_symbol_after(&real_dlsym, "gnu_get_libc_version");
+}
+
 /* All at once, since each lookup clears the message that dlerror is about to be asked for. */
 __attribute__((constructor)) static void find_real_loader(void) {
     if (LIKELY(real_dlsym))
@@ -45,8 +49,8 @@ __attribute__((constructor)) static void find_real_loader(void) {
     real_dlopen = lookup(RTLD_NEXT, "dlopen");
     real_dlerror = lookup(RTLD_NEXT, "dlerror");
     static const char names[NEXT_COUNT][16] = {
-        "setenv",        "ioctl",     "vfprintf", "_exit",         "abort",
-        "__assert_fail", "sigaction", "signal",   "__sysv_signal", "sigset"};
+        "setenv", "ioctl",         "vfprintf",  "vprintf", "__vfprintf_chk", "_exit",
+        "abort",  "__assert_fail", "sigaction", "signal",  "__sysv_signal",  "sigset"};
     for (int i = 0; i < NEXT_COUNT; i++)
         next_functions[i] = lookup(RTLD_NEXT, names[i]);
     /* Another interposer's dlsym has no version, and must not be skipped. */

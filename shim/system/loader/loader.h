@@ -6,6 +6,9 @@
 /* Under another C library, such as musl, the shim only passes calls on. */
 bool loader_is_glibcs(void);
 
+/* Was the shim loaded after libc, as by dlopen? Then most calls never reach it. */
+bool loader_came_late(void);
+
 /* Safe before any sanitizer or constructor has run. */
 void *loader_real_dlsym(void); /* the next one, which may be another preload's */
 void *loader_libcs_dlsym(void);
@@ -16,6 +19,8 @@ enum next_function {
     NEXT_SETENV,
     NEXT_IOCTL,
     NEXT_VFPRINTF,
+    NEXT_VPRINTF,
+    NEXT_CHECKED_VFPRINTF,
     NEXT_EXIT,
     NEXT_ABORT,
     NEXT_ASSERT_FAIL,

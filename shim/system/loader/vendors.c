@@ -73,3 +73,13 @@ bool is_cuda_tool(const char *name) {
             return true;
     return false;
 }
+
+bool is_template_library_symbol(const char *symbol) {
+    static const char scopes[][12] = {"6thrust", "3cub", "4cuda3std", "4cuda3__",
+                                      "St",      "Sa",   "9__gnu_cxx"};
+    const char *scope = starts_with(symbol, "_Z") ? symbol + 2 + strspn(symbol + 2, "ZNKL") : NULL;
+    for (size_t i = 0; i < COUNT_OF(scopes); i++)
+        if (starts_with(scope, scopes[i]))
+            return true;
+    return false;
+}

@@ -26,3 +26,7 @@ bool is_toolkit_library(const char *path);
 
 /* A compiler or a binary tool of the toolkit, by the program's bare name. */
 bool is_cuda_tool(const char *name);
+
+/* By a mangled name: is it of Thrust, CUB or the C++ library, which are compiled into their users?
+ */
+bool is_template_library_symbol(const char *symbol);

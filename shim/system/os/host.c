@@ -14,7 +14,7 @@ static bool exists(const char *path) {
     return access(path, F_OK) == 0;
 }
 
-/* Only opening shows what a cgroup forbids. */
+/* A cgroup's restrictions show only when the node is opened. */
 static int open_error(const char *path) {
     int descriptor = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
     return descriptor < 0 ? errno : close(descriptor);

@@ -17,7 +17,7 @@ enum profiling {
 
 struct host {
     const char *module_release; /* the kernel module's; NULL if it does not show */
-    bool has_other_nodes;       /* WSL and Tegra, of which the rest tells nothing */
+    bool has_other_nodes;       /* WSL and Tegra, where the other fields do not apply */
     int control_error, uvm_error;
     bool pci_is_visible;
     int pci_gpus, pci_switches;

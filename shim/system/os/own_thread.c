@@ -4,7 +4,7 @@
 #include <signal.h>
 
 /* In a program built with ThreadSanitizer, that sees the shim's calls to libc but not its atomics,
- * and would report races that are none. These are NULL in other programs. */
+ * and would report false races. These are NULL in other programs. */
 __attribute__((weak)) void AnnotateIgnoreReadsBegin(const char *file, int line);
 __attribute__((weak)) void AnnotateIgnoreReadsEnd(const char *file, int line);
 
@@ -27,10 +27,16 @@ int own_thread_start(void (*work)(void)) {
     sigset_t all;
     sigset_t before;
     pthread_t thread;
+    pthread_attr_t attributes;
+    /* From its start: a process that exits before a later detach has leaked it, which fails a
+     * program built with ThreadSanitizer. */
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     sigfillset(&all);
     sigdelset(&all, SIGTRAP);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&thread, NULL, run, (void *)work);
+    int error = pthread_create(&thread, &attributes, run, (void *)work);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return error ? error : pthread_detach(thread);
+    pthread_attr_destroy(&attributes);
+    return error;
 }

@@ -29,10 +29,16 @@ void process_host(char host[HOST_NAME_SIZE]) {
 const char *process_command(struct arena *arena) {
     enum {
         LONGEST = 1000,
+        MOST_EMPTY_WORDS = 3,
     };
     struct text words = file_read(arena, "/proc/self/cmdline");
     struct text command = text_new(arena);
     const char *previous = NULL;
+    size_t used = words.length;
+    while (used && !words.data[used - 1])
+        used--;
+    /* A process that gives itself a title, as Ray's workers do, pads it with NULs. */
+    words.length = words.length - used > MOST_EMPTY_WORDS + 1 ? used : words.length;
     for (const char *at = words.data; at < words.data + words.length && command.length < LONGEST;
          previous = at, at += strlen(at) + 1)
         text_join(&command, " ",
@@ -111,13 +117,37 @@ const char *process_start_time(struct arena *arena, int pid) {
     return at ? format(arena, "%.*s", (int)strcspn(at + 1, " "), at + 1) : NULL;
 }
 
-const char *process_test_variable(void) {
-    return process_variable(TEST_VARIABLE);
+static _Atomic(const char *) announced_test;
+
+/* Two buffers, since another thread may still be reading the last name. */
+void process_announce_test(const char *name) {
+    static char names[2][KIB];
+    static unsigned count;
+    announced_test = name ? strncpy(names[count++ % 2], name, KIB - 1) : NULL;
 }
 
-/* It ends in the phase, such as " (call)". */
+static atomic_int test_runner;
+
+void process_set_runs_test(bool runs) {
+    test_runner = runs ? process_id() : 0;
+}
+
+bool process_runs_test(void) {
+    return test_runner == process_id() && (announced_test || process_variable(PYTEST_VARIABLE));
+}
+
+const char *process_test_variable(void) {
+    const char *test = announced_test;
+    test = test ? test : process_variable(PYTEST_VARIABLE);
+    test = test ? test : process_variable(TEST_VARIABLE);
+    return test && *test ? test : NULL;
+}
+
+/* pytest's ends in the phase. */
 const char *process_test_name(struct arena *arena, const char *variable) {
-    const char *phase = ends_with(variable, ")") ? strrchr(variable, ' ') : NULL;
+    bool has_phase = ends_with(variable, " (setup)") || ends_with(variable, " (call)") ||
+                     ends_with(variable, " (teardown)");
+    const char *phase = has_phase ? strrchr(variable, ' ') : NULL;
     size_t length = phase ? (size_t)(phase - variable) : strlen(variable);
     const char *name = format(arena, "%.*s", (int)MIN(length, 2 * KIB), variable);
     return format(arena, "%.*s", (int)KIB, command_without_secrets(arena, name));
@@ -247,3 +277,5 @@ int process_id(void) {
 void process_speak_for(int pid) {
     spoken_for = pid;
 }
+
+atomic_int forks_held_up;

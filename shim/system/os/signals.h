@@ -34,7 +34,7 @@ struct page_fault {
 };
 
 /* The fault that stopped a thread at this ucontext_t. It is still there after a handler has raised
- * the signal anew, which empties the siginfo. */
+ * the signal again, which empties the siginfo. */
 struct page_fault signal_page_fault(const void *context);
 
 /* From the stack pointer with which a handler returns to the kernel. */

@@ -21,7 +21,8 @@ struct known_stack {
     uint64_t frames[];    /* an address, beneath the words from the last slot to this one */
 };
 
-/* Equal in two threads that have come the same way, since a thread's TLS lies atop its stack. */
+/* Equal in two threads that have come the same way, since a thread's TLS is at the top of its
+ * stack. */
 extern THREAD_LOCAL char known_stacks_top HIDDEN;
 static inline uint64_t stack_depth_at(const void *anchor) {
     return (uintptr_t)&known_stacks_top - (uintptr_t)anchor;

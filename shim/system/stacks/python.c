@@ -1,41 +1,29 @@
 #include "system/stacks/python.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 
+#include "base/per_thread.h"
+#include "system/loader/loaded.h"
 #include "system/loader/loader.h"
 #include "system/stacks/unwind.h"
 
 enum {
     OLDEST_MINOR = 8,
-    OBJECT_TYPE = 8,
-    OBJECT_LENGTH = 16,
     CACHED_HASH = 24, /* of a string or of bytes */
     TYPE_HASH = 120,
-    STRING_STATE = 32,
-    STRING_IS_COMPACT_ASCII = 0x60,
-    FIRST_FOREIGN_OWNER = 3, /* frames that the interpreter adds for itself */
-    LONGEST_STRING = 1000,
-    /* 3.11 alone has no function from a frame to its line. */
-    INSTRUCTIONS_311 = 184,
     /* From 3.12, a number that no other code object has. */
     CODE_VERSION = 92,
-    NONE = -1,
 };
 
-/* Offsets in PyThreadState, its frames, PyCodeObject and strings. */
-static const struct layout {
-    int last_minor;
-    int frame, frame_in_c_frame;
-    int previous, code, owner, instruction;
-    int file, first_line, line_table; /* the function's name follows the file's */
-    int names, characters;
-} layouts[] = {
-    {9, 24, NONE, 24, 32, NONE, 104, 104, 40, 120, 64, 48},
-    {10, 24, NONE, 24, 32, NONE, 96, 104, 40, 120, 64, 48},
-    {11, 56, 8, 48, 32, 69, 56, 112, 72, 136, 32, 48},
-    {12, 56, 0, 8, 0, 70, 56, 112, NONE, NONE, 32, 40},
-    {13, 72, NONE, 8, 0, 70, 56, 112, NONE, NONE, 32, 40},
-    {15, 72, NONE, 8, 0, 74, 56, 112, NONE, NONE, 32, 40},
+static const struct python_layout layouts[] = {
+    {9, 24, NO_OFFSET, 24, 32, NO_OFFSET, 104, 104, 40, 120, 64, 48, NO_OFFSET, 176},
+    {10, 24, NO_OFFSET, 24, 32, NO_OFFSET, 96, 104, 40, 120, 64, 48, NO_OFFSET, 176},
+    {11, 56, 8, 48, 32, 69, 56, 112, 72, 136, 32, 48, 184, 152},
+    {12, 56, 0, 8, 0, 70, 56, 112, 68, 136, 32, 40, 192, 136},
+    {13, 72, NO_OFFSET, 8, 0, 70, 56, 112, 68, 136, 32, 40, 200, 152},
+    {14, 72, NO_OFFSET, 8, 0, 74, 56, 112, 68, 136, 32, 40, 208, 152},
+    {15, 72, NO_OFFSET, 8, 0, 74, 56, 112, 68, 136, 32, 40, 208, 176},
 };
 
 HOT_DATA atomic_bool python_is_connected;
@@ -43,13 +31,16 @@ HOT_DATA atomic_bool python_is_connected;
 HOT_DATA static _Alignas(64) struct interpreter {
     word (*this_thread_state)(void);
     int (*is_initialized)(void);
-    struct layout layout;
+    struct python_layout layout;
     int (*line)(word, int);
     long (*length_of)(word);
     uint32_t (*character_at)(word, long);
     word (*hash_string)(word), (*hash_bytes)(word);
     long (*tuple_size)(word);
     word (*tuple_item)(word, long);
+    word code_type;
+    word (*main_interpreter)(void), (*first_thread)(word);
+    struct loaded_segment statics; /* that holds the runtime's own state */
 } python;
 
 static inline word word_at(word object, int offset) {
@@ -79,7 +70,7 @@ static bool find_interpreter(struct interpreter *found) {
         !starts_with(version(), "3."))
         return false;
     long minor = strtol(version() + 2, NULL, 10);
-    const struct layout *layout = layouts;
+    const struct python_layout *layout = layouts;
     while (layout < layouts + COUNT_OF(layouts) && minor > layout->last_minor)
         layout++;
     if (minor < OLDEST_MINOR || layout == layouts + COUNT_OF(layouts))
@@ -95,11 +86,17 @@ static bool find_interpreter(struct interpreter *found) {
                                   hash_function_of("PyUnicode_Type"),
                                   hash_function_of("PyBytes_Type"),
                                   FIND("PyTuple_Size"),
-                                  FIND("PyTuple_GetItem")};
+                                  FIND("PyTuple_GetItem"),
+                                  (word)code_type,
+                                  FIND("PyInterpreterState_Main"),
+                                  FIND("PyInterpreterState_ThreadHead"),
+                                  {0}};
+    loaded_find((uintptr_t)FIND("_PyRuntime"), &found->statics);
     /* The reference is kept, since launches will call into it. */
     return found->this_thread_state && found->is_initialized && found->line && found->length_of &&
            found->character_at && found->hash_string && found->hash_bytes && found->tuple_size &&
-           found->tuple_item && loader_open_holder(code_type);
+           found->tuple_item && found->main_interpreter && found->first_thread &&
+           loader_open_holder(code_type);
 }
 
 void python_connect(void) {
@@ -115,27 +112,55 @@ void python_connect(void) {
     loader_end(begun);
 }
 
+const struct python_layout *python_running_layout(void) {
+    return python_is_connected && python.is_initialized() ? &python.layout : NULL;
+}
+
 static inline word first_of_program(word frame) {
-    while (frame && python.layout.owner != NONE &&
+    while (frame && python.layout.owner != NO_OFFSET &&
            ((const uint8_t *)frame)[python.layout.owner] >= FIRST_FOREIGN_OWNER)
         frame = word_at(frame, python.layout.previous);
     return frame;
 }
 
-/* Once Python has begun to shut down, it frees the states of threads that still run. */
+/* From 3.11 the first thread's state is static, so it can be kept. That spares each launch and each
+ * tensor some calls into libraries whose pages have left the TLB. */
+static THREAD_LOCAL struct { word state, owner; } lasting;
+
+static inline word this_state(void) {
+    if (LIKELY(lasting.state &&
+               word_at(lasting.state, python.layout.thread_handle) == lasting.owner))
+        return lasting.state;
+    word state = python.this_thread_state();
+    lasting.owner = (word)pthread_self();
+    lasting.state =
+        state - python.statics.start < python.statics.end - python.statics.start ? state : 0;
+    return state;
+}
+
+/* Once Python has begun to shut down, it frees the frames of threads that still run. */
 static inline word top_frame_of(word state) {
     word frame = state && python.is_initialized() ? word_at(state, python.layout.frame) : 0;
-    if (frame && python.layout.frame_in_c_frame != NONE)
+    if (frame && python.layout.frame_in_c_frame != NO_OFFSET)
         frame = word_at(frame, python.layout.frame_in_c_frame);
     return first_of_program(frame);
 }
 
+word python_code_type(void) {
+    return python.code_type;
+}
+
+word python_newest_thread_state(void) {
+    word interpreter = python_running_layout() ? python.main_interpreter() : 0;
+    return interpreter ? python.first_thread(interpreter) : 0;
+}
+
 HOT word python_find_top_frame(void) {
-    return top_frame_of(python.this_thread_state());
+    return top_frame_of(this_state());
 }
 
 HOT word python_thread_state(void) {
-    return python.this_thread_state();
+    return this_state();
 }
 
 word python_top_frame_of(word state) {
@@ -172,7 +197,7 @@ static inline uint64_t old_code_hash(word code) {
 
 static inline uint64_t frame_hash(word frame) {
     word code = code_of(frame);
-    if (LIKELY(python.layout.line_table == NONE))
+    if (LIKELY(python.layout.last_minor >= 12))
         return word_at(frame, python.layout.instruction) ^ (uint64_t)u32_in(code, CODE_VERSION)
                                                                << 40;
     return old_code_hash(code) + u32_in(frame, python.layout.instruction);
@@ -182,7 +207,38 @@ uint64_t python_frame_hash(word frame) {
     return frame_hash(frame);
 }
 
+/* A deep stack has left the CPU's nearest cache since the last launch, and following its links one
+ * by one would wait for each. Most of its frames lie where they did, so fetch them all at once. */
+static THREAD_LOCAL struct {
+    uint8_t count;
+    word frames[64];
+} last_walk;
+
+/* The interpreter's own frames come at irregular depths, so no branch depends on them. */
+static inline uint64_t hash_of_new_stack(word frame) {
+    const struct python_layout layout = python.layout;
+    uint64_t hash = 0;
+    unsigned count = 0;
+    for (unsigned i = 0; i < last_walk.count; i++) {
+        __builtin_prefetch((const char *)last_walk.frames[i]);
+        __builtin_prefetch((const char *)last_walk.frames[i] + layout.owner);
+    }
+    for (word depth = 0; frame && depth < PYTHON_MOST_FRAMES;
+         frame = word_at(frame, layout.previous)) {
+        word kept = -(word)(((const uint8_t *)frame)[layout.owner] < FIRST_FOREIGN_OWNER);
+        word code = (code_of(frame) & kept) | ((word)&python & ~kept);
+        word version = u32_in(code, CODE_VERSION);
+        hash = hash_word(hash, (word_at(frame, layout.instruction) ^ version << 40) & kept);
+        last_walk.frames[count++ % COUNT_OF(last_walk.frames)] = frame;
+        depth -= kept;
+    }
+    last_walk.count = (uint8_t)MIN(count, COUNT_OF(last_walk.frames));
+    return hash;
+}
+
 HOT uint64_t python_stack_hash(word frame) {
+    if (LIKELY(python.layout.last_minor >= 12))
+        return hash_of_new_stack(frame);
     uint64_t hash = 0;
     for (int depth = 0; frame && depth < PYTHON_MOST_FRAMES; depth++) {
         hash = hash_word(hash, frame_hash(frame));
@@ -208,7 +264,7 @@ bool python_code_mentions(word frame, const char *start) {
     return false;
 }
 
-static void add_character(struct text *text, uint32_t point) {
+void python_add_character(struct text *text, uint32_t point) {
     static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
     int rest = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
     text_append(text, &(char){(char)(leads[rest] | point >> 6 * rest)}, 1);
@@ -223,7 +279,7 @@ static const char *read_string(struct arena *arena, word string) {
         text_append(&text, (const char *)string + python.layout.characters, (size_t)length);
     else
         for (long i = 0; i < length; i++)
-            add_character(&text, python.character_at(string, i));
+            python_add_character(&text, python.character_at(string, i));
     return text.data;
 }
 
@@ -255,7 +311,7 @@ struct python_frame python_read_frame(struct arena *arena, word frame) {
     read.function = read_string(arena, word_at(code, python.layout.file + (int)sizeof(word)));
     read.line = python.layout.last_minor == 11
                     ? python.line(code, (int)(word_at(frame, python.layout.instruction) - code -
-                                              INSTRUCTIONS_311))
+                                              (word)python.layout.bytecode))
                     : python.line(frame, 0);
     read.is_own = python_file_is_own(read.file);
     return read;

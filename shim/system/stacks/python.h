@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-#include "base/text.h"
+#include "system/stacks/python_layout.h"
 
 /* Frames further out than this are not looked at. */
 #define PYTHON_MOST_FRAMES 160
@@ -39,6 +39,12 @@ word python_thread_state(void);
 word python_top_frame_of(word state);
 
 word python_caller(word frame);
+
+/* For python_threads.c. The first is NULL unless Python is connected and not shutting down. */
+const struct python_layout *python_running_layout(void);
+word python_code_type(void);
+word python_newest_thread_state(void);
+void python_add_character(struct text *text, uint32_t point); /* as UTF-8 */
 
 /* Stands for the instruction that a frame is at, even after its code is freed and the address is
  * used again. The second covers all the frames from this one outwards. */

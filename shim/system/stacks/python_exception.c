@@ -1,6 +1,7 @@
 #include "system/stacks/python_exception.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include "system/loader/loader.h"
 
@@ -27,12 +28,16 @@ static struct {
     object (*PyTuple_GetItem)(object, long);
     const char *(*PyUnicode_AsUTF8AndSize)(object, long *);
     long (*PyLong_AsLong)(object);
+    object (*PyDict_GetItemString)(object, const char *);
     void (*PyErr_Clear)(void);
+    int (*PyErr_ExceptionMatches)(object);
+    object *PyExc_Exception;
     void (*Py_IncRef)(object), (*Py_DecRef)(object);
     object _Py_NoneStruct; /* NOLINT(bugprone-reserved-identifier): Python's name for None */
 } api;
 
-static void (*listener)(const struct python_exception *exception);
+typedef void (*listener)(const struct python_exception *exception);
+static _Atomic listener listeners[2];
 
 /* A new reference, or NULL for None and for any failure. */
 static object get(object owner, const char *name) {
@@ -99,8 +104,11 @@ static object at_exit(object self, object unused) {
         exception.type = text_in(&arena, peek(error, "__class__"), "__name__");
         exception.line = line_of(&arena, traceback);
         api.Py_DecRef(arguments);
-        if (exception.type && exception.line.file)
-            listener(&exception);
+        for (size_t i = 0; exception.type && exception.line.file && i < COUNT_OF(listeners); i++) {
+            listener tell = atomic_exchange(&listeners[i], NULL);
+            if (tell)
+                tell(&exception);
+        }
     }
     api.Py_DecRef(caller);
     api.PyErr_Clear();
@@ -108,15 +116,41 @@ static object at_exit(object self, object unused) {
     return api._Py_NoneStruct;
 }
 
+/* A worker that is forked from a notebook inherits the last error of a cell. */
+static object earlier_error;
+static int hooked_in; /* a pid */
+
+/* atexit's functions wait for all threads but daemons, and one of those may never end. */
+static object before_joining_threads(object self, object unused) {
+    if (hooked_in == getpid() && api.PySys_GetObject("last_value") != earlier_error)
+        return at_exit(self, unused);
+    api.Py_IncRef(api._Py_NoneStruct);
+    return api._Py_NoneStruct;
+}
+
+static void add_hook(object owner, const char *adds, const struct method *method) {
+    object function = owner ? api.PyCFunction_NewEx(method, NULL, NULL) : NULL;
+    api.Py_DecRef(function ? api.PyObject_CallMethod(owner, adds, "O", function) : NULL);
+    api.Py_DecRef(function);
+    api.PyErr_Clear();
+}
+
 /* Python calls this on its main thread, between two instructions. */
 static int register_at_exit(void *unused) {
-    static const struct method method = {"gpushim", at_exit, TAKES_NO_ARGUMENTS, NULL};
+    static const struct method last = {"gpushim", at_exit, TAKES_NO_ARGUMENTS, NULL};
+    static const struct method first = {"gpushim", before_joining_threads, TAKES_NO_ARGUMENTS,
+                                        NULL};
     object module = api.PyImport_ImportModule("atexit");
-    object function = module ? api.PyCFunction_NewEx(&method, NULL, NULL) : NULL;
-    api.Py_DecRef(function ? api.PyObject_CallMethod(module, "register", "O", function) : NULL);
-    api.Py_DecRef(function);
+    /* The import runs Python code, so the program's KeyboardInterrupt may be raised in it. */
+    if (!module && !api.PyErr_ExceptionMatches(*api.PyExc_Exception))
+        return -1;
+    add_hook(module, "register", &last);
     api.Py_DecRef(module);
-    api.PyErr_Clear();
+    object modules = api.PySys_GetObject("modules");
+    object threading = modules ? api.PyDict_GetItemString(modules, "threading") : NULL;
+    hooked_in = getpid();
+    earlier_error = api.PySys_GetObject("last_value");
+    add_hook(peek(threading, "_threading_atexits"), "append", &first);
     return 0;
 }
 
@@ -127,11 +161,14 @@ void python_watch_exception(void (*tell)(const struct python_exception *exceptio
         return;
     int begun = loader_begin();
     int (*is_initialized)(void) = loader_symbol(RTLD_DEFAULT, "Py_IsInitialized");
-    listener = tell;
+    listener first = NULL;
+    if (!atomic_compare_exchange_strong(&listeners[0], &first, tell) && first != tell)
+        listeners[1] = tell;
     if (FIND(Py_AddPendingCall) && FIND(PyImport_ImportModule) && FIND(PyCFunction_NewEx) &&
         FIND(PyObject_CallMethod) && FIND(PyObject_GetAttrString) && FIND(PySys_GetObject) &&
         FIND(PyTuple_GetItem) && FIND(PyUnicode_AsUTF8AndSize) && FIND(PyLong_AsLong) &&
-        FIND(PyErr_Clear) && FIND(Py_IncRef) && FIND(Py_DecRef) && FIND(_Py_NoneStruct) &&
+        FIND(PyDict_GetItemString) && FIND(PyErr_Clear) && FIND(PyErr_ExceptionMatches) &&
+        FIND(PyExc_Exception) && FIND(Py_IncRef) && FIND(Py_DecRef) && FIND(_Py_NoneStruct) &&
         is_initialized && is_initialized())
         api.Py_AddPendingCall(register_at_exit, NULL);
     loader_end(begun);

@@ -9,5 +9,6 @@ struct python_exception {
 };
 
 /* Has `tell` called as Python exits, with the GIL, if an exception went uncaught. This one needs no
- * GIL, and does nothing unless python_connect has found an interpreter. Call it once. */
+ * GIL, and does nothing unless python_connect has found an interpreter. It has room for two
+ * listeners. */
 void python_watch_exception(void (*tell)(const struct python_exception *exception));

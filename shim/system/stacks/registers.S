@@ -65,6 +65,16 @@ function registers_backtrace
     .cfi_restore %rbx
 end registers_backtrace
 
+function registers_return
+    mov %esi, %eax
+    .set .Loffset, 0
+    .irp register, rsp, rdx, rbx, rbp, r12, r13, r14, r15
+    mov .Loffset(%rdi), %\register
+    .set .Loffset, .Loffset + 8
+    .endr
+    push %rdx
+end registers_return
+
 #else
 
 function registers_save
@@ -92,6 +102,18 @@ function registers_backtrace
     .cfi_restore x19
     .cfi_restore x30
 end registers_backtrace
+
+function registers_return
+    ldp x2, x30, [x0]
+    mov sp, x2
+    ldp x19, x20, [x0, 16]
+    ldp x21, x22, [x0, 32]
+    ldp x23, x24, [x0, 48]
+    ldp x25, x26, [x0, 64]
+    ldp x27, x28, [x0, 80]
+    ldr x29, [x0, 96]
+    mov w0, w1
+end registers_return
 
 #endif
 

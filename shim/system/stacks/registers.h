@@ -17,3 +17,6 @@ void registers_save(struct registers *registers) HIDDEN;
 /* _Unwind_Backtrace, as if the caller of registers_save had called it. */
 void registers_backtrace(_Unwind_Trace_Fn visit, void *context,
                          const struct registers *registers) HIDDEN;
+
+/* Continues in the frame that these are of, as if its call had returned `result`. */
+_Noreturn void registers_return(const struct registers *registers, int result) HIDDEN;

@@ -4,6 +4,8 @@
 #include <link.h>
 #include <unwind.h>
 
+#include "system/loader/loaded.h"
+
 /* Set by the linker around this library's code. */
 extern const char __ehdr_start[] HIDDEN, __etext[] HIDDEN;
 
@@ -36,6 +38,36 @@ int unwind_find_object(void *address, struct found_object *found);
 int unwind_find_object(void *address, struct found_object *found) {
     found->start = (uintptr_t)address;
     return dl_iterate_phdr(find_frame_table, found) ? 0 : -1;
+}
+
+#define GREENLET "_greenlet."
+
+struct visitor {
+    _Unwind_Trace_Fn visit;
+    void *context;
+};
+
+/* greenlet, which gevent uses, swaps pieces of the stack. Above its own frames lies another
+ * coroutine's data, and the unwinder would crash on that. */
+static _Unwind_Reason_Code visit_until_greenlet(struct _Unwind_Context *frame, void *context) {
+    const struct visitor *visitor = context;
+    struct loaded_segment segment;
+    return loaded_find(_Unwind_GetIP(frame), &segment) &&
+                   starts_with(file_name(segment.name), GREENLET)
+               ? _URC_END_OF_STACK
+               : visitor->visit(frame, visitor->context);
+}
+
+/* `registers` is NULL for the calling thread's own stack. */
+__attribute__((always_inline)) static inline void walk_frames(_Unwind_Trace_Fn visit, void *context,
+                                                              const struct registers *registers) {
+    struct visitor visitor = {visit, context};
+    if (loaded_named(GREENLET, NULL, 0))
+        visit = visit_until_greenlet, context = &visitor;
+    if (registers)
+        registers_backtrace(visit, context, registers);
+    else
+        _Unwind_Backtrace(visit, context);
 }
 
 struct walk {
@@ -71,7 +103,7 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame, void *cont
 
 int unwind_from(const void *anchor, struct return_address *found, int capacity) {
     struct walk walk = {.anchor = anchor, .found = found, .capacity = capacity};
-    _Unwind_Backtrace(visit_frame, &walk);
+    walk_frames(visit_frame, &walk, NULL);
     return walk.count;
 }
 
@@ -79,10 +111,7 @@ int unwind_saved(const struct registers *registers, uintptr_t *addresses, int ca
     struct return_address found[64];
     struct walk walk = {
         .skips_shim = true, .found = found, .capacity = MIN(capacity, (int)COUNT_OF(found))};
-    if (registers)
-        registers_backtrace(visit_frame, &walk, registers);
-    else
-        _Unwind_Backtrace(visit_frame, &walk);
+    walk_frames(visit_frame, &walk, registers);
     for (int i = 0; i < walk.count; i++)
         addresses[i] = found[i].address;
     return walk.count;
@@ -101,7 +130,7 @@ static _Unwind_Reason_Code note_signal_frame(struct _Unwind_Context *frame, void
 
 bool unwind_meets_signal_frame(void) {
     bool is_found = false;
-    _Unwind_Backtrace(note_signal_frame, &is_found);
+    walk_frames(note_signal_frame, &is_found, NULL);
     return is_found;
 }
 
@@ -128,5 +157,40 @@ static _Unwind_Reason_Code visit_interrupted(struct _Unwind_Context *frame, void
 
 void unwind_interrupted(int outer, struct interrupted *found) {
     *found = (struct interrupted){0};
-    _Unwind_Backtrace(visit_interrupted, &(struct signal_walk){outer, .found = found});
+    walk_frames(visit_interrupted, &(struct signal_walk){outer, .found = found}, NULL);
+}
+
+struct outward_walk {
+    struct outward_call *found;
+    int count, capacity, frames;
+    uintptr_t callee;
+    bool is_past_signal;
+};
+
+static _Unwind_Reason_Code visit_outward(struct _Unwind_Context *frame, void *context) {
+#ifdef __x86_64__
+    static const int preserved[] = {3, 6, 12, 13, 14, 15};
+#else
+    static const int preserved[] = {19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29};
+#endif
+    struct outward_walk *walk = context;
+    int was_interrupted = 0;
+    uintptr_t address = _Unwind_GetIPInfo(frame, &was_interrupted);
+    if (walk->is_past_signal && !was_interrupted && is_in_shim(address) &&
+        !is_in_shim(walk->callee)) {
+        struct outward_call *call = &walk->found[walk->count++];
+        *call = (struct outward_call){
+            _Unwind_GetRegionStart(frame), walk->callee, {{_Unwind_GetCFA(frame), address}}};
+        for (size_t i = 0; i < COUNT_OF(preserved); i++)
+            call->registers.saved[2 + i] = _Unwind_GetGR(frame, preserved[i]);
+    }
+    walk->is_past_signal |= was_interrupted;
+    walk->callee = address;
+    return walk->count < walk->capacity && ++walk->frames < 80 ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+int unwind_outward_calls(struct outward_call *found, int capacity) {
+    struct outward_walk walk = {found, .capacity = capacity};
+    walk_frames(visit_outward, &walk, NULL);
+    return walk.count;
 }

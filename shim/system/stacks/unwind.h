@@ -33,6 +33,15 @@ struct interrupted {
  * interrupted. It fills in as it goes, since a damaged stack may crash it. */
 void unwind_interrupted(int outer, struct interrupted *found);
 
+/* A frame of the shim's that has called out of it. */
+struct outward_call {
+    uintptr_t function, callee; /* the first's start, and an address in the second */
+    struct registers registers;
+};
+
+/* Those that a signal interrupted, innermost first. Returns how many. */
+int unwind_outward_calls(struct outward_call *found, int capacity);
+
 bool is_in_shim(uintptr_t address);
 
 /* The bits of a saved return address that are not a signature. */

@@ -14,6 +14,6 @@ TEST(imported_memory_is_mapped_by_the_granule) {
 TEST(only_access_needs_the_whole_range_mapped) {
     struct mapped_range range = {64, 32, reserved, piece, piece, .mapped = 16};
     assert_broken("", UNMAPS, .range = range);
-    assert_broken("size is 32, more than what is mapped from ptr on (16)", SETS_ACCESS,
+    assert_broken("size is 32, more than the mapped size after ptr (16)", SETS_ACCESS,
                   .range = range);
 }

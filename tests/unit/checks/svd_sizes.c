@@ -10,5 +10,5 @@ TEST(only_vectors_that_are_written_need_room) {
 
 TEST(only_gesvd_refuses_a_wide_matrix) {
     assert_broken("", SVD(4, 8));
-    assert_broken("m is less than n, which gesvd does not take", SVD(4, 8), .is_by_qr = true);
+    assert_broken("m is less than n, which gesvd does not support", SVD(4, 8), .is_by_qr = true);
 }
