@@ -1,5 +1,6 @@
 """The failure that mattered is shown, and those that were handled are not."""
 
+import itertools
 import re
 import signal
 import sys
@@ -8,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 from harness import toolkits
 from harness.places import EMULATOR, ROOT, SIMULATED
-from harness.programs import SHARED_13, STATIC_13
+from harness.programs import SHARED_13, STATIC_11, STATIC_13
 
 RUNTIMES = pytest.mark.parametrize("runtime", [STATIC_13, SHARED_13], ids=str)
 FATAL = {
@@ -76,10 +77,15 @@ def errors_at_gate(machine, *command):
     return found
 
 
-@RUNTIMES
 @pytest.mark.any_driver
-@pytest.mark.parametrize("optimization", ["-O0", "-O3"])
-@pytest.mark.parametrize("stripped", [False, True], ids=["named", "stripped"])
+@pytest.mark.parametrize(
+    ("runtime", "optimization", "stripped"),
+    [
+        *itertools.product([STATIC_13, SHARED_13], ["-O0", "-O3"], [False, True]),
+        (STATIC_11, "-O3", True),
+    ],
+    ids=str,
+)
 def test_gate_fails_only_for_errors_that_the_program_did_not_handle(
     machine, runtime, optimization, stripped
 ):

@@ -5,6 +5,7 @@ import json
 import pytest
 from harness import environments
 from harness.frameworks import line_marked, script
+from harness.notebooks import kernel
 from test_servers import await_true
 from test_status import status_once
 
@@ -37,3 +38,13 @@ def test_fault_is_reported_and_status_is_answered(machine):
     assert line_marked(path, "faults") in report
     assert (idle.status, poisoned.status) == (0, 1)
     assert [each["health"] for each in json.loads(poisoned.stdout)["processes"]] == ["poisoned"]
+
+
+def test_fault_is_reported_in_its_notebook_cell(machine):
+    script("torch_server")
+    with kernel(machine, "import torch; table = torch.nn.Embedding(1000, 64).cuda()") as run_cell:
+        looks_up = 'rows = table(torch.tensor([{}], device="cuda"))\nrows.sum().item();'
+        assert run_cell(looks_up.format(999)) == ""
+        shown = run_cell(looks_up.format(1000))
+    print(shown)
+    assert (shown.count("error[device-fault]"), "is In[3], line 1" in shown) == (1, True)

@@ -1,5 +1,6 @@
 """Errors and mixes of the CUDA libraries beneath PyTorch and JAX, on a real GPU."""
 
+import ctypes.util
 import json
 import os
 import shutil
@@ -8,6 +9,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+from harness import environments
 from harness.frameworks import SETTINGS, line_marked, script
 from harness.mixes import after_fix, release
 
@@ -142,4 +144,29 @@ def test_cudnn_that_jax_refuses_is_named_and_the_fix_works(machine):
     assert finding["summary"].endswith("and gets 9.1.0")
     assert finding["chosen"]["path"] == str(old)
     fixed = after_fix(machine, finding, command, **mixed)
+    assert (fixed.status, fixed.findings) == (0, []), fixed.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "framework", "library", "wheel"),
+    [
+        ("torch_convolution", "PyTorch", "libcusparseLt.so.0", "nvidia-cusparselt-cu13"),
+        ("jax_training", "JAX", "libcudnn.so.9", "nvidia-cudnn-cu13"),
+    ],
+)
+def test_lost_library_is_named_with_its_wheel(machine, name, framework, library, wheel):
+    _, *arguments = script(name)
+    if ctypes.util.find_library(library.partition(".")[0].removeprefix("lib")):
+        pytest.skip(f"the system has another {library}")
+    packages = ["nvidia", "torch", "jax_plugins", "jax_cuda13_plugin"]
+    venv = environments.linked_copy(machine.folder / "venv", packages)
+    (lost,) = venv.site.glob(f"nvidia/*/lib/{library}")
+    kept = lost.rename(machine.folder / "kept")
+    run = machine.run(venv.python, *arguments, **SETTINGS)
+    print(run.stderr)
+    (finding,) = run.findings
+    assert finding["summary"] == f"{framework} cannot find {library}"
+    assert f"--force-reinstall --no-deps {wheel}==" in finding["text"].replace("'", "")
+    kept.rename(lost)
+    fixed = machine.run(venv.python, *arguments, **SETTINGS)
     assert (fixed.status, fixed.findings) == (0, []), fixed.stderr

@@ -1,10 +1,9 @@
 """A real ipykernel in an enabled environment, on the simulated driver."""
 
-import contextlib
 import re
 
 import pytest
-from harness import environments
+from harness.notebooks import kernel
 from harness.places import COMMAND
 from test_servers import await_true
 
@@ -19,50 +18,13 @@ BAD_FREE = "cuda.cuMemFree_v2(ctypes.c_void_p(64))"
 ASKS = "cuda.cuDeviceGetAttribute(ctypes.byref(block), 9999, 0)"
 
 
-@contextlib.contextmanager
-def kernel(machine, *options, wrapper=()):
-    """Gives a function that runs a cell, and returns what the cell shows of stderr."""
-    clients = pytest.importorskip("jupyter_client")
-    venv = environments.enabled_with_own_packages(machine)
-    file, _ = clients.write_connection_file(
-        str(machine.folder / "connection.json"),
-        ip=str(machine.folder / "s"),
-        transport="ipc",
-        key=b"key",
-    )
-    client = clients.BlockingKernelClient()
-    client.load_connection_file(file)
-
-    def run_cell(code, waits=True):
-        if not waits:
-            return client.execute(code)
-        shown = []
-        client.execute_interactive(code, timeout=60, output_hook=shown.append, stop_on_error=False)
-        return "".join(each["content"].get("text", "") for each in shown)
-
-    command = *wrapper, venv.python, "-m", "ipykernel_launcher", "-f", file, *options
-    bare = {"LD_PRELOAD": None, "GPUSHIM_JSON": None, "IPYTHONDIR": machine.folder}
-    with (
-        open(machine.folder / "server.log", "w") as log,
-        machine.in_background(*command, stderr=log, **bare),
-    ):
-        client.start_channels(hb=False)  # a kernel that starts slowly would miss a heartbeat
-        try:
-            client.wait_for_ready(timeout=60)
-            assert run_cell(SETUP) == ""
-            yield run_cell
-        finally:
-            client.shutdown()
-            client.stop_channels()
-
-
 @pytest.mark.parametrize(
     ("options", "wrapper"),
     [([], []), (["--IPKernelApp.capture_fd_output=False"], []), ([], [COMMAND, "run", "--"])],
     ids=["usual", "stderr not forwarded", "under run"],
 )
 def test_report_is_in_the_cell_that_failed(machine, options, wrapper):
-    with kernel(machine, *options, wrapper=wrapper) as run_cell:
+    with kernel(machine, SETUP, *options, wrapper=wrapper) as run_cell:
         for _ in range(3):
             shown = run_cell(f"assert not {BAD_FREE}")
             assert (shown.count("error["), "error[bad-pointer]" in shown) == (1, True), shown
@@ -72,18 +34,18 @@ def test_report_is_in_the_cell_that_failed(machine, options, wrapper):
 
 
 def test_unchecked_failure_is_in_its_own_cell(machine):
-    with kernel(machine) as run_cell:
+    with kernel(machine, SETUP) as run_cell:
         assert run_cell(f"{BAD_FREE};").count("error[bad-pointer]") == 1
         assert run_cell("pass") == ""
 
 
 def test_held_failure_is_shown_only_if_its_cell_fails(machine):
-    with kernel(machine) as run_cell:
+    with kernel(machine, SETUP) as run_cell:
         assert run_cell(f"{ASKS};") == ""
         assert run_cell(f"assert not {ASKS}").count("cuDeviceGetAttribute returned") == 1
 
 
 def test_crash_is_in_the_servers_log(machine):
-    with kernel(machine) as run_cell:
+    with kernel(machine, SETUP) as run_cell:
         run_cell("ctypes.string_at(16)", waits=False)
         await_true(lambda: "error[host-crash]" in (machine.folder / "server.log").read_text())

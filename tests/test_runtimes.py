@@ -1,30 +1,17 @@
 """However a program is linked to CUDA, and whether or not it has symbols."""
 
-import os
-import shutil
-
 import pytest
 from cases.case import EVERY_RUNTIME, RUNTIMES_12_AND_13
 from harness import programs, toolkits
-from harness.places import KIT, SIMULATED
+from harness.places import SIMULATED
 from harness.programs import SHARED_11, SHARED_12, SHARED_13, STATIC_11, STATIC_13
 
 pytestmark = pytest.mark.any_driver
 
 
-def need_static_11(machine):
-    given = os.environ.get("CUDART_11_STATIC")
-    if given:
-        toolkits.kept("runtime-11.8/libcudart_static.a", lambda path: shutil.copy(given, path))
-    if not machine.simulated and not (KIT / "runtime-11.8/libcudart_static.a").exists():
-        pytest.skip("no small package has it: set CUDART_11_STATIC to CUDA 11's libcudart_static.a")
-
-
 @pytest.mark.parametrize("runtime", [*EVERY_RUNTIME, STATIC_11], ids=str)
 @pytest.mark.parametrize("stripped", [False, True], ids=["named", "stripped"])
 def test_unchecked_launch_is_seen(machine, runtime, stripped):
-    if runtime == STATIC_11:
-        need_static_11(machine)
     program = machine.build("wrong_arch.cu", runtime, "sm_{other}")
     run = machine.run_unharmed(toolkits.stripped(program) if stripped else program)
     print(run.stderr)
@@ -41,13 +28,11 @@ def test_unchecked_launch_is_seen(machine, runtime, stripped):
 @pytest.mark.parametrize("loading", ["LAZY", "EAGER"])
 @pytest.mark.thorough
 def test_static_runtime_11_is_silent_when_healthy(machine, source, loading):
-    need_static_11(machine)
     machine.run_silent(machine.build(source, STATIC_11), "--fixed", CUDA_MODULE_LOADING=loading)
 
 
 @pytest.mark.thorough
 def test_static_runtime_11_shows_context_errors(machine):
-    need_static_11(machine)
     assert machine.run_unharmed(machine.build("wrong_context.cu", STATIC_11)).diagnoses == [
         "wrong-context"
     ]

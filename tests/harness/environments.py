@@ -1,8 +1,11 @@
 """Python environments for `gpushim enable`."""
 
+import os
+import shutil
 import site
 import subprocess
 import sys
+import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,4 +46,15 @@ def enabled_with_own_packages(machine):
     environment = enabled(machine, "--system-site-packages")
     lines = (f"import site; site.addsitedir({each!r})\n" for each in site.getsitepackages())
     (environment.site / "tests.pth").write_text("".join(lines))
+    return environment
+
+
+def linked_copy(prefix, packages):
+    """Has this Python's packages as links. Files can be deleted from those in `packages`."""
+    environment = create(prefix)
+    for path in Path(sysconfig.get_path("platlib")).iterdir():
+        if path.name in packages:
+            shutil.copytree(path, environment.site / path.name, copy_function=os.symlink)
+        else:
+            (environment.site / path.name).symlink_to(path)
     return environment

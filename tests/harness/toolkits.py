@@ -4,6 +4,7 @@ import fcntl
 import functools
 import hashlib
 import lzma
+import os
 import shutil
 import subprocess
 import sys
@@ -63,6 +64,11 @@ def soname(major):
 
 def runtime_library(version, name):
     def copy(path):
+        if (version, name) == ("11.8", "libcudart_static.a"):
+            if "CUDART_11_STATIC" not in os.environ:
+                pytest.skip("no small package has static runtime 11: set CUDART_11_STATIC")
+            shutil.copy(os.environ["CUDART_11_STATIC"], path)
+            return
         home = fetch("runtime-11.8") if version == "11.8" else toolkit(version)
         found = [*home.glob(f"targets/*/lib/{name}"), *home.glob(f"nvidia/*/lib/{name}")]
         shutil.copy(found[0], path)
