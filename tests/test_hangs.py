@@ -285,7 +285,9 @@ def test_loop_that_polls_is_a_wait(machine, program, scenario):
 
 
 @pytest.mark.any_driver
-def test_barrier_is_mentioned_only_for_a_kernel_that_has_one(machine, program):
+@pytest.mark.parametrize("target", ["sm_{own}", "compute_{own}"])
+def test_barrier_is_mentioned_only_for_a_kernel_that_has_one(machine, target):
+    program = machine.build("hangs.cu", targets=target)
     assert "__syncthreads()" in run_blocked(machine, program, "barrier").stderr
     assert "__syncthreads()" not in run_blocked(machine, program, "spinning_kernel").stderr
 

@@ -22,10 +22,14 @@ WORDS = {
 
 
 @pytest.mark.real_gpu
-@pytest.mark.parametrize("runtime", [STATIC_13, STATIC_12], ids=str)
+@pytest.mark.parametrize(
+    ("runtime", "target"),
+    [(STATIC_13, "sm_{own}"), (STATIC_12, "compute_52")],  # nvcc's default runs from PTX
+    ids=["13.0 machine code", "12.4 PTX"],
+)
 @pytest.mark.parametrize("scenario", WORDS)
-def test_mistake_gets_its_own_cause_and_its_fix_works(machine, runtime, scenario):
-    program = machine.build("mistakes.cu", runtime, "sm_{own} --extended-lambda -std=c++17")
+def test_mistake_gets_its_own_cause_and_its_fix_works(machine, runtime, target, scenario):
+    program = machine.build("mistakes.cu", runtime, target + " --extended-lambda -std=c++17")
     run = machine.gpushim("run", "--fail-on-finding", "--", program, scenario)
     print(run.stderr)
     assert (bool(run.status), run.stderr.count("error["), WORDS[scenario] in run.stderr) == (

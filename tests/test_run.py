@@ -264,8 +264,10 @@ def test_fault_is_blamed_on_the_test_that_launched_it(machine):
     """
     run = pytest_under_run(machine, tests, SIM_FAULT=710)
     assert run.stderr.count("error[") == 1
-    assert "test_it.py::test_launches_and_does_not_wait caused it" in run.stderr
+    assert "test_it.py::test_launches_and_does_not_wait caused it; the others" in run.stderr
     assert "in 9 tests" in run.stderr
+    alone = tests.partition("\n\n")[0] + "\n        assert cuda.cuCtxSynchronize() == 0\n"
+    assert "does_not_wait caused it\n" in pytest_under_run(machine, alone, SIM_FAULT=710).stderr
 
 
 @pytest.mark.parametrize("tried_before", [True, False])

@@ -45,6 +45,10 @@ static inline uint64_t u64_at(struct bytes bytes, uint64_t offset) {
     return bytes_number(bytes, offset, 8);
 }
 
+static inline bool bytes_equal(struct bytes left, struct bytes right) {
+    return left.size == right.size && (!left.size || !memcmp(left.data, right.data, left.size));
+}
+
 static inline bool bytes_start_with(struct bytes bytes, const char *prefix) {
     size_t length = strlen(prefix);
     return bytes.data && bytes.size >= length && memcmp(bytes.data, prefix, length) == 0;

@@ -7,6 +7,7 @@
 #include "evidence/hang/awaited_rows.h"
 #include "fixes/hang.h"
 #include "image/cubin.h"
+#include "image/ptx.h"
 #include "record/resources/compile_times.h"
 #include "record/resources/contexts.h"
 #include "record/resources/images.h"
@@ -116,7 +117,8 @@ static bool has_barrier(const struct awaited_work *work) {
     if (!gpu || !kernel->name)
         return false;
     struct fatbin_payload code = images_code(kernel->image, gpu->arch, IMAGE_UNPACK_LIMIT);
-    bool has = cubin_kernel_has_barrier(code.bytes, kernel->name);
+    bool has = cubin_kernel_has_barrier(code.bytes, kernel->name) ||
+               ptx_kernel_has_barrier(code.bytes, kernel->name);
     free(code.owned);
     return has;
 }

@@ -80,9 +80,13 @@ void fix_address(struct finding *finding, const struct touched *touched, struct 
     else if (fit.kind == MISTAKE_OTHER_DEVICE && block)
         finding_fix(finding, "launch it on device %d, copy the data over, or enable peer access",
                     block->device);
-    else if (fit.kind == MISTAKE_NULL || fit.kind == MISTAKE_HOST ||
-             (is_open && (touched->region == REGION_NULL || touched->region == REGION_HOST ||
-                          touched->region == REGION_LOW)))
+    else if (fit.kind == MISTAKE_NULL || (is_open && touched->region == REGION_NULL))
+        finding_fix(
+            finding,
+            "allocate the memory for %s before the launch, and check that the allocation succeeded",
+            is_open ? "each pointer that the kernel uses" : "that pointer");
+    else if (fit.kind == MISTAKE_HOST ||
+             (is_open && (touched->region == REGION_HOST || touched->region == REGION_LOW)))
         finding_fix(finding, "pass device memory for each pointer that the kernel uses");
     else if (fit.kind == MISTAKE_NO_BLOCK)
         finding_fix(finding,

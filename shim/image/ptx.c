@@ -2,6 +2,9 @@
 
 #include "image/versions.h"
 
+/* How many of a kernel's callees are read. Each costs a pass over the text. */
+#define MOST_FUNCTIONS 16
+
 static const char byte_order_mark[] = "\xef\xbb\xbf";
 
 static bool is_digit(uint8_t letter) {
@@ -142,4 +145,96 @@ int ptx_parameter_count(struct bytes text, const char *kernel) {
     while ((token = next_token(&text)).size && !token_is(token, "{"))
         count += bytes_start_with(token, ".param");
     return token.size ? count : -1;
+}
+
+/* What lies between the braces of a kernel or a function; nothing if it is only declared. */
+static struct bytes body_of(struct bytes text, struct bytes name) {
+    struct bytes body = {0};
+    bool is_named = false;
+    size_t depth = 0;
+    for (struct bytes token; (token = next_token(&text)).size;) {
+        if (token_is(token, "{") && !depth++)
+            body = text;
+        else if (token_is(token, "}") && depth && !--depth && is_named)
+            return bytes_slice(body, 0, body.size - text.size);
+        else if (!depth && bytes_equal(token, name))
+            is_named = true;
+        else if (!depth && token_is(token, ";"))
+            is_named = false;
+    }
+    return (struct bytes){0};
+}
+
+/* `rest` follows a call's opcode. The result, in parentheses, comes before the name. */
+static struct bytes callee_of(struct bytes rest) {
+    struct bytes token = next_token(&rest);
+    if (!token_is(token, "("))
+        return token;
+    rest = after(after(rest, ")"), ",");
+    return next_token(&rest);
+}
+
+enum answer {
+    NO,
+    YES,
+    CANNOT_TELL
+};
+
+/* Does the kernel, or a function that it calls, have a word that passes this test? */
+static enum answer reaches(struct bytes text, const char *kernel, bool (*passes)(struct bytes)) {
+    struct bytes names[MOST_FUNCTIONS] = {{(const uint8_t *)kernel, strlen(kernel)}};
+    enum answer answer = NO;
+    for (size_t next = 0, count = 1; next < count; next++) {
+        struct bytes body = body_of(text, names[next]);
+        answer = body.size || next ? answer : CANNOT_TELL;
+        for (struct bytes token; (token = next_token(&body)).size;) {
+            if (passes(token))
+                return YES;
+            if (!token_is(token, "call") && !bytes_start_with(token, "call."))
+                continue;
+            struct bytes callee = callee_of(body);
+            size_t at = 0;
+            while (at < count && !bytes_equal(names[at], callee))
+                at++;
+            if (at == MOST_FUNCTIONS || bytes_start_with(callee, "%"))
+                answer = CANNOT_TELL;
+            else if (at == count)
+                names[count++] = callee;
+        }
+    }
+    return answer;
+}
+
+static bool is_malloc(struct bytes token) {
+    return token_is(token, "malloc");
+}
+
+static bool is_barrier(struct bytes token) {
+    return (bytes_start_with(token, "bar.") && !bytes_start_with(token, "bar.warp")) ||
+           bytes_start_with(token, "barrier.");
+}
+
+static bool declares_shared(struct bytes token) {
+    return token_is(token, ".shared");
+}
+
+bool ptx_kernel_calls_malloc(struct bytes text, const char *kernel) {
+    return reaches(text, kernel, is_malloc) == YES;
+}
+
+bool ptx_kernel_has_barrier(struct bytes text, const char *kernel) {
+    return reaches(text, kernel, is_barrier) == YES;
+}
+
+bool ptx_kernel_lacks_static_shared(struct bytes text, const char *kernel) {
+    struct bytes rest = text;
+    size_t depth = 0;
+    /* Any kernel may use an array that is declared outside them all. */
+    for (struct bytes last = {0}, token; (token = next_token(&rest)).size; last = token) {
+        depth += token_is(token, "{");
+        depth -= depth && token_is(token, "}");
+        if (!depth && declares_shared(token) && !token_is(last, ".extern"))
+            return false;
+    }
+    return reaches(text, kernel, declares_shared) == NO;
 }

@@ -1,4 +1,4 @@
-/* PTX text. Only its header and declarations are read: the driver alone judges its syntax. */
+/* PTX text. Only its header, declarations and calls are read: the driver judges its syntax. */
 #pragma once
 
 #include "image/image.h"
@@ -8,3 +8,8 @@ bool ptx_read(struct bytes text, struct image *image);
 void ptx_list_symbols(struct bytes text, struct symbol_list *symbols);
 /* -1 if it has no such kernel. */
 int ptx_parameter_count(struct bytes text, const char *kernel);
+
+/* As in cubin.h: nvcc's default build runs from PTX on all but the oldest GPUs. */
+bool ptx_kernel_calls_malloc(struct bytes text, const char *kernel);
+bool ptx_kernel_has_barrier(struct bytes text, const char *kernel);
+bool ptx_kernel_lacks_static_shared(struct bytes text, const char *kernel);

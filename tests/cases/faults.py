@@ -50,7 +50,7 @@ CASES = [
             ("freed_behind_table", "move that cudaFree"),
             ("stale_graph", "keep that block"),
             ("far_ahead", "move that cudaFree"),
-            ("other_stream_waited", "pass device memory"),
+            ("other_stream_waited", "allocate the memory"),
         ]
     ],
     fault(
@@ -65,8 +65,8 @@ CASES = [
         fault("faults.cu", name, advice, only_hopper=True)
         for name, advice in [
             ("assert_among_others", "fix the input"),
-            ("in_graph", "pass device memory"),
-            ("null_pointer", "pass device memory"),
+            ("in_graph", "allocate the memory"),
+            ("null_pointer", "allocate the memory"),
             ("misaligned", "aligned"),
             ("trapped", "sm_90a"),
         ]
@@ -76,13 +76,13 @@ CASES = [
         for name, advice in [
             ("failed_assert", "fix the input"),
             ("trapped", "sm_90a"),
-            ("in_graph", "pass device memory"),
+            ("in_graph", "allocate the memory"),
         ]
     ],
     fault(
         "faults.cu",
         "null_pointer",
-        "pass device memory",
+        "allocate the memory",
         {"SIM_MODULE": "absent"},
         called="null_pointer_without_module",
     ),

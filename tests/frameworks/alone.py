@@ -1,12 +1,13 @@
-"""alone.py LOCK SCRIPT [ARGUMENT]...: imports a framework, then waits for the whole GPU."""
+"""alone.py LOCK SCRIPT [ARGUMENT]...: does the script's imports, then waits for the whole GPU."""
 
+import ast
 import fcntl
-import importlib
 import os
 import runpy
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 
 def take_gpu(lock):
@@ -20,6 +21,8 @@ def take_gpu(lock):
 
 if __name__ == "__main__":
     _, path, *sys.argv = sys.argv
-    importlib.import_module(os.path.basename(sys.argv[0]).split("_")[0])
+    for statement in ast.parse(Path(sys.argv[0]).read_text()).body:
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            exec(ast.unparse(statement), {})
     take_gpu(os.open(path, os.O_RDONLY | os.O_CREAT))
     runpy.run_path(sys.argv[0], run_name="__main__")

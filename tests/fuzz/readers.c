@@ -20,6 +20,8 @@ static void read_image(struct bytes bytes) {
     cubin_kernel_cannot_assert(bytes, "scale");
     cubin_parameter_count(bytes, "scale");
     ptx_parameter_count(bytes, "scale");
+    ptx_kernel_calls_malloc(bytes, "scale");
+    ptx_kernel_lacks_static_shared(bytes, "scale");
     cubin_instruction(bytes, "_Z5storePl", 0xa0);
     free(fatbin_code_for(bytes, machine.arch, MIB).owned);
     struct image_verdict verdict = image_judge(&image, &machine);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "image/fit.h"
+#include "image/ptx.h"
 #include "image/reader.h"
 #include "image/versions.h"
 #include "system/os/file.h"
@@ -122,6 +123,36 @@ TEST(ptx_headers_read_the_same_however_they_are_laid_out) {
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         assert_memory_equal(read_text(texts[i]).targets, &expected, sizeof expected);
     assert_int_equal(read_text(".version 8.4\n").damage, DAMAGE_NO_TARGET);
+}
+
+#define TEXT(string) ((struct bytes){(const uint8_t *)(string), sizeof(string) - 1})
+#define KERNELS                                                                                    \
+    ".extern .func (.param .b64 r) malloc (.param .b64 size);"                                     \
+    ".extern .shared .align 16 .b8 dynamic[];"                                                     \
+    ".func (.param .b64 r) make (); .global .u64 table[1] = {make};"                               \
+    ".entry plain() { ld.shared.f32 %f1, [dynamic]; bar.warp.sync -1; /* malloc */ }"              \
+    ".entry direct() { { call.uni (r), malloc, (size); } bar.sync 0; }"                            \
+    ".entry nested() .maxntid 64 { call (r),\nmake, (); }"                                         \
+    ".entry indirect() { call %rd1, (), prototype; }"                                              \
+    ".func (.param .b64 r) make () { .shared .b8 own[4]; call make; call (r), malloc, (size); }"
+
+TEST(ptx_shows_what_a_kernel_and_its_callees_use) {
+    static const struct {
+        const char *name;
+        bool allocates, has_barrier, lacks_static_shared;
+    } kernels[] = {{"plain", false, false, true},
+                   {"direct", true, true, true},
+                   {"nested", true, false, false},
+                   {"indirect", false, false, false},
+                   {"absent", false, false, false}};
+    for (size_t i = 0; i < COUNT_OF(kernels); i++) {
+        const char *name = kernels[i].name;
+        assert_int_equal(ptx_kernel_calls_malloc(TEXT(KERNELS), name), kernels[i].allocates);
+        assert_int_equal(ptx_kernel_has_barrier(TEXT(KERNELS), name), kernels[i].has_barrier);
+        assert_int_equal(ptx_kernel_lacks_static_shared(TEXT(KERNELS), name),
+                         kernels[i].lacks_static_shared);
+    }
+    assert_false(ptx_kernel_lacks_static_shared(TEXT(".shared .b8 all[4];" KERNELS), "plain"));
 }
 
 TEST(architectures_follow_the_compatibility_rules) {

@@ -283,12 +283,12 @@ static void add_fixes(struct finding *finding, const struct inquiry *inquiry,
     else if (overran_local_array(fault))
         finding_fix(finding,
                     "keep each index into the kernel's own arrays below the array's length");
+    else if (overran_stack(fault))
+        finding_fix(finding, "check the indices into its shared and local arrays");
     else if (overran_window(fault))
         finding_fix(finding,
-                    !overran_stack(fault) &&
-                            explain_shared_size(finding, suspect,
-                                                inquiry->gpu ? inquiry->gpu->arch : 0,
-                                                fault->sm.address)
+                    explain_shared_size(finding, suspect, inquiry->gpu ? inquiry->gpu->arch : 0,
+                                        fault->sm.address)
                         ? "check that index"
                         : "check that index, or launch it with enough dynamic shared memory");
     else if (fault->touched.region || fault->fit.kind)

@@ -124,10 +124,12 @@ void add_where_it_happened(struct page *page, const struct entry *entry,
         return;
     }
     add_counts(page, entry);
+    bool failed_others =
+        entry->tests.seen.count > 1 || (entry->test && !equals(entry->test, finding->guilty_test));
     if (finding->guilty_test)
         page_add(page, "blame",
-                 format(page->arena, "%s caused it; the others only ran after it",
-                        finding->guilty_test));
+                 format(page->arena, "%s caused it%s", finding->guilty_test,
+                        failed_others ? "; the others only ran after it" : ""));
     else if (finding->likely_guilty_test)
         page_add(page, "blame",
                  format(page->arena, "likely, %s caused it; gpushim run --exact would confirm that",

@@ -53,7 +53,10 @@ void add_flawed_arguments(struct finding *finding, const struct inquiry *inquiry
         finding_note(finding, label, "%s%d %s", position.is_inside ? "a field of " : "",
                      position.index + 1, flaw);
         if (*label && !suspect->fit.kind && !pointer.block.kind)
-            finding_fix(finding, "pass device memory for each pointer that the kernel uses");
+            finding_fix(finding, pointer.kind == POINTER_NULL
+                                     ? "allocate the memory for that pointer before the launch, "
+                                       "and check that the allocation succeeded"
+                                     : "pass device memory for each pointer that the kernel uses");
         label = "";
     }
 }

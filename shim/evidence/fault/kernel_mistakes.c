@@ -6,6 +6,7 @@
 #include "evidence/memory/host_symbols.h"
 #include "evidence/places/place.h"
 #include "image/cubin.h"
+#include "image/ptx.h"
 #include "record/resources/images.h"
 #include "system/loader/loaded.h"
 
@@ -92,7 +93,8 @@ static struct found_mistake of_hidden_pointer(struct arena *arena, const char *n
 
 static bool calls_malloc(const struct suspect *suspect, int arch) {
     struct fatbin_payload code = images_code(suspect->image, arch, IMAGE_UNPACK_LIMIT);
-    bool calls = cubin_kernel_calls(code.bytes, suspect->name, "malloc");
+    bool calls = cubin_kernel_calls(code.bytes, suspect->name, "malloc") ||
+                 ptx_kernel_calls_malloc(code.bytes, suspect->name);
     free(code.owned);
     return calls;
 }
@@ -169,11 +171,13 @@ bool explain_shared_size(struct finding *finding, const struct suspect *suspect,
         return false;
     struct fatbin_payload code = images_code(suspect->image, arch, IMAGE_UNPACK_LIMIT);
     int64_t fixed = cubin_shared_size(code.bytes, suspect->name);
+    bool is_all_dynamic = fixed >= 0 ? fixed <= (int64_t)RESERVED_SHARED * (arch >= 90)
+                                     : ptx_kernel_lacks_static_shared(code.bytes, suspect->name);
     free(code.owned);
     uint64_t reached = offset - MIN(offset, arch >= 80 ? RESERVED_SHARED : 0) + 1;
     /* A kernel with an array of its own may simply have overrun that. */
-    if (fixed < 0 || fixed > (int64_t)RESERVED_SHARED * (arch >= 90) ||
-        reached <= suspect->first_shared || suspect->count > 1 || suspect->ran_well)
+    if (!is_all_dynamic || reached <= suspect->first_shared || suspect->count > 1 ||
+        suspect->ran_well)
         return false;
     finding_note(
         finding, "shared",
