@@ -59,10 +59,11 @@ static inline bool record_quickly(word address, int64_t size, int device) {
 /* `size` is negative for a free. */
 HOT static void report_usage(void *address, int64_t size, size_t in_use, size_t reserved,
                              struct device device) {
+    tensors_expect((word)address);
+    real.report_usage(address, size, in_use, reserved, device);
     if (LIKELY(RELAXED(tensors_are_watched) && address) &&
         UNLIKELY(!record_quickly((word)address, size, device.index)))
         record_with_care((word)address, size, device.index);
-    real.report_usage(address, size, in_use, reserved, device);
 }
 
 static void report_shortage(int64_t size, size_t in_use, size_t reserved, struct device device) {

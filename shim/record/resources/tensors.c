@@ -25,6 +25,9 @@ HOT_DATA static struct {
     size_t freed_count, freed_for_graphs_count;
 } table = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+/* A copy for tensors_expect, which takes no lock. It is only prefetched, so it may be stale. */
+HOT_DATA static _Atomic word hinted_slots, hinted_capacity;
+
 /* A graph is replayed for days, so its tensors must not be pushed out by each step's. */
 static struct tensor_life freed[FREED_KEPT], freed_for_graphs[FREED_KEPT_FOR_GRAPHS];
 
@@ -44,8 +47,12 @@ static inline void unlock_table(void) {
     holds_lock = false;
 }
 
+static inline size_t home_among(size_t capacity, word address) {
+    return (address * 0x9e3779b97f4a7c15U >> 40) & (capacity - 1);
+}
+
 static inline size_t home_of(word address) {
-    return (address * 0x9e3779b97f4a7c15U >> 40) & (table.capacity - 1);
+    return home_among(table.capacity, address);
 }
 
 static inline size_t after(size_t at) {
@@ -82,6 +89,8 @@ static bool grow(void) {
         return false;
     table.slots = slots;
     table.capacity = capacity;
+    SET_RELAXED(hinted_slots, (word)slots);
+    SET_RELAXED(hinted_capacity, capacity);
     for (size_t i = 0; i < old_capacity; i++)
         if (old[i].address)
             slots[slot_of(old[i].address)] = old[i];
@@ -103,6 +112,13 @@ static inline uint64_t tick(void) {
     uint64_t now = RELAXED(tensors_clock) + 1;
     SET_RELAXED(tensors_clock, now);
     return now;
+}
+
+HOT void tensors_expect(word address) {
+    word home =
+        RELAXED(hinted_slots) + home_among(RELAXED(hinted_capacity), address) * sizeof *table.slots;
+    __builtin_prefetch((const void *)home, 1);
+    __builtin_prefetch((const void *)(home + 64), 1);
 }
 
 HOT bool tensors_add(struct tensor tensor, bool is_guarded) {

@@ -54,6 +54,9 @@ static inline word tensor_end(const struct tensor *tensor) {
 extern atomic_bool tensors_are_watched HIDDEN;
 extern _Atomic uint64_t tensors_clock HIDDEN;
 
+/* Fetches this address's slot into the CPU's cache, ahead of one of the next two. */
+void tensors_expect(word address);
+
 /* These two need no guard, since they allocate nothing and keep errno. Each returns false, doing
  * nothing, if it must be called again inside the guard with `is_guarded`: the first in order to
  * grow the table, and the second to be given the place. */

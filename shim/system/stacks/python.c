@@ -223,17 +223,19 @@ static inline uint64_t hash_of_new_stack(word frame) {
         __builtin_prefetch((const char *)last_walk.frames[i]);
         __builtin_prefetch((const char *)last_walk.frames[i] + layout.owner);
     }
-    for (word depth = 0; frame && depth < PYTHON_MOST_FRAMES;
-         frame = word_at(frame, layout.previous)) {
-        word kept = -(word)(((const uint8_t *)frame)[layout.owner] < FIRST_FOREIGN_OWNER);
-        word code = (code_of(frame) & kept) | ((word)&python & ~kept);
-        word version = u32_in(code, CODE_VERSION);
-        hash = hash_word(hash, (word_at(frame, layout.instruction) ^ version << 40) & kept);
+    /* At most every other frame is the interpreter's, and those may have no code object. */
+    for (; frame && count < 2 * PYTHON_MOST_FRAMES; frame = word_at(frame, layout.previous)) {
+        word code = code_of(frame);
+        bool is_foreign = ((const uint8_t *)frame)[layout.owner] >= FIRST_FOREIGN_OWNER;
+        word version =
+            u32_in(__builtin_expect_with_probability(is_foreign, true, 0.5) ? (word)&python : code,
+                   CODE_VERSION);
+        hash = (hash ^ (word_at(frame, layout.instruction) ^ version << 40)) * 0x9e3779b97f4a7c15U;
+        hash = hash << 32 | hash >> 32;
         last_walk.frames[count++ % COUNT_OF(last_walk.frames)] = frame;
-        depth -= kept;
     }
     last_walk.count = (uint8_t)MIN(count, COUNT_OF(last_walk.frames));
-    return hash;
+    return hash ^ hash >> 32;
 }
 
 HOT uint64_t python_stack_hash(word frame) {
