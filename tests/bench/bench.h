@@ -40,5 +40,6 @@ static inline struct comparison compare(double (*batch)(int side, void *context)
         base[i] = times[0];
         added[i] = times[1] - times[0];
     }
-    return (struct comparison){median(base, pairs), median(added, pairs)};
+    struct comparison result = {median(base, pairs), median(added, pairs)};
+    return result;
 }

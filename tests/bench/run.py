@@ -76,6 +76,11 @@ def has_gpu():
     return '"kernel_runs":true' in subprocess.getoutput(f"{PRODUCT}/gpushim doctor --json")
 
 
+def wrapped_names():
+    symbols = run("nm", "-D", "--defined-only", SHIM["LD_PRELOAD"]).stdout
+    return set(re.findall(r" (_*cu\w+)@", symbols))
+
+
 def null():
     """The shim's own nanoseconds, on a driver that does nothing."""
     calls = build("calls.c", "calls")
@@ -191,16 +196,11 @@ def torch():
     """A PyTorch step of tiny kernels, and the time from Python's start to its first kernel."""
     if not importlib.util.find_spec("torch") or not has_gpu():
         return print("  skipped: needs PyTorch and a GPU")
-    names = " ".join(
-        set(
-            re.findall(r" (_*cu\w+)@", run("nm", "-D", "--defined-only", SHIM["LD_PRELOAD"]).stdout)
-        )
-    )
     command = [
         sys.executable,
         HERE / "torch_step.py",
         build("unhook.c", "libunhook.so", "-shared", "-fPIC"),
-        names,
+        " ".join(wrapped_names()),
     ]
     sides = run(*command, **SHIM, GPUSHIM_LEVEL="trace").stderr.split("side ")[-2:]
     bare_calls, wrapped_calls = (side.count("gpushim: trace") // 2 for side in sides)
@@ -231,8 +231,8 @@ def torch():
     )
 
 
-def print_turns(command, titles, pairs, rounds, wrapper=(PRODUCT / "gpushim", "run", "--")):
-    results = take_turns(command, wrapper, titles, pairs, rounds)
+def print_turns(command, titles, pairs, rounds):
+    results = take_turns(command, (PRODUCT / "gpushim", "run", "--"), titles, pairs, rounds)
     for name, (base, added, error) in results.items():
         print(
             f"  {titles[name]:32}{base / 1000:10.2f} us {added:+10.0f} ns",
@@ -241,16 +241,19 @@ def print_turns(command, titles, pairs, rounds, wrapper=(PRODUCT / "gpushim", "r
 
 
 def runtime():
-    """A program with nvcc's default static runtime, under `gpushim run`."""
+    """Programs with nvcc's default static runtime."""
     if not has_gpu():
         return print("  skipped: no GPU")
-    FOLDER.mkdir(exist_ok=True)
-    program = FOLDER / "runtime_calls"
-    run("nvcc", "-O2", "-arch=native", HERE / "runtime_calls.cu", "-o", program)
-    titles = {"launch": "kernel launch", "thread": "a thread, a stream and a launch"}
-    print_turns([program], titles, pairs=8, rounds=15)
-    preloaded = ("env", f"LD_PRELOAD={SHIM['LD_PRELOAD']}")
-    print_turns([program], {"launch": "kernel launch, only preloaded"}, 12, 30, preloaded)
+    unhook = build("unhook.c", "libunhook.so", "-shared", "-fPIC")
+    launches, threads = FOLDER / "static_launch", FOLDER / "thread_loop"
+    run("nvcc", "-O2", "-arch=native", HERE / "static_launch.cu", unhook, "-o", launches)
+    run("nvcc", "-O2", "-arch=native", HERE / "thread_loop.cu", "-o", threads)
+    names = [name for name in wrapped_names() if re.match("cu[A-Z]", name)]
+    plain, watched = (figures(launches, *names, **each) for each in (SHIM, WATCHED))
+    for name, title in {"launch": "kernel launch", "callback": "an empty callback alone"}.items():
+        base, added = plain[name]
+        print(f"  {title:32}{base:9.0f}{added:+9.1f} ns, watched {watched[name][1]:+9.1f} ns")
+    print_turns([threads], {"thread": "a thread, a stream and a launch"}, pairs=8, rounds=15)
 
 
 def llama():
