@@ -151,7 +151,7 @@ def test_cudnn_that_jax_refuses_is_named_and_the_fix_works(machine):
     ("name", "framework", "library", "wheel"),
     [
         ("torch_convolution", "PyTorch", "libcusparseLt.so.0", "nvidia-cusparselt-cu13"),
-        ("jax_training", "JAX", "libcudnn.so.9", "nvidia-cudnn-cu13"),
+        ("jax_training", "JAX", "libcufft.so.12", "nvidia-cufft"),
     ],
 )
 def test_lost_library_is_named_with_its_wheel(machine, name, framework, library, wheel):
