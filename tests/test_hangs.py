@@ -8,7 +8,7 @@ import time
 import pytest
 from harness import golden
 from harness.places import BUILD, EMULATOR, SHIM
-from harness.programs import SHARED_13, STATIC_13
+from harness.programs import SHARED_11, SHARED_13, STATIC_13
 
 # Each program is released after RELEASE seconds.
 SOON, RELEASE = 0.2, "4" if EMULATOR else "1.5"
@@ -285,9 +285,13 @@ def test_loop_that_polls_is_a_wait(machine, program, scenario):
 
 
 @pytest.mark.any_driver
-@pytest.mark.parametrize("target", ["sm_{own}", "compute_{own}"])
-def test_barrier_is_mentioned_only_for_a_kernel_that_has_one(machine, target):
-    program = machine.build("hangs.cu", targets=target)
+@pytest.mark.parametrize(
+    ("runtime", "target"),
+    [(STATIC_13, "sm_{own}"), (STATIC_13, "compute_{own}"), (SHARED_11, "sm_{own}")],
+    ids=["machine code", "PTX", "runtime 11"],
+)
+def test_barrier_is_mentioned_only_for_a_kernel_that_has_one(machine, runtime, target):
+    program = machine.build("hangs.cu", runtime, target)
     assert "__syncthreads()" in run_blocked(machine, program, "barrier").stderr
     assert "__syncthreads()" not in run_blocked(machine, program, "spinning_kernel").stderr
 

@@ -1,7 +1,7 @@
 """C++ mistakes that end in the same error are told apart, and each one's advice works."""
 
 import pytest
-from harness.programs import STATIC_12, STATIC_13
+from harness.programs import STATIC_11, STATIC_12, STATIC_13
 
 WORDS = {
     "pointer_in_copied_struct": "a host pointer in the data that its argument 1 points to",
@@ -23,11 +23,15 @@ WORDS = {
 
 @pytest.mark.real_gpu
 @pytest.mark.parametrize(
-    ("runtime", "target"),
-    [(STATIC_13, "sm_{own}"), (STATIC_12, "compute_52")],  # nvcc's default runs from PTX
-    ids=["13.0 machine code", "12.4 PTX"],
+    ("runtime", "target", "scenario"),
+    [
+        *((STATIC_13, "sm_{own}", name) for name in WORDS),
+        *((STATIC_12, "compute_52", name) for name in WORDS),  # nvcc's default runs from PTX
+        # These need the kernel's code, which runtime 11 loads unseen.
+        *((STATIC_11, "sm_{own}", name) for name in ("full_heap", "shared_without_sizeof")),
+    ],
+    ids=str,
 )
-@pytest.mark.parametrize("scenario", WORDS)
 def test_mistake_gets_its_own_cause_and_its_fix_works(machine, runtime, target, scenario):
     program = machine.build("mistakes.cu", runtime, target + " --extended-lambda -std=c++17")
     run = machine.gpushim("run", "--fail-on-finding", "--", program, scenario)

@@ -3,6 +3,7 @@
 
 #include "events/events.h"
 #include "evidence/fault/instruction.h"
+#include "evidence/fault/suspect_code.h"
 #include "evidence/fault/suspect_rows.h"
 #include "evidence/hang/awaited_rows.h"
 #include "fixes/hang.h"
@@ -10,7 +11,6 @@
 #include "image/ptx.h"
 #include "record/resources/compile_times.h"
 #include "record/resources/contexts.h"
-#include "record/resources/images.h"
 #include "report/output/settings.h"
 
 struct facts {
@@ -116,7 +116,7 @@ static bool has_barrier(const struct awaited_work *work) {
     const struct gpu *gpu = kernel ? driver_gpu(kernel->device) : NULL;
     if (!gpu || !kernel->name)
         return false;
-    struct fatbin_payload code = images_code(kernel->image, gpu->arch, IMAGE_UNPACK_LIMIT);
+    struct fatbin_payload code = suspect_code(kernel, gpu->arch);
     bool has = cubin_kernel_has_barrier(code.bytes, kernel->name) ||
                ptx_kernel_has_barrier(code.bytes, kernel->name);
     free(code.owned);

@@ -38,13 +38,16 @@ static void address_space_at_start() {
     CHECK(cudaFree(nullptr));
 }
 
+static void take_step() {
+    void *scratch;
+    CHECK(cudaMalloc(&scratch, 2 * gibibyte));
+    if (fixed())
+        CHECK(cudaFree(scratch));
+}
+
 static void never_freed() {
-    for (int step = 0; step < 400; step++) {
-        void *scratch;
-        CHECK(cudaMalloc(&scratch, 2 * gibibyte));
-        if (fixed())
-            CHECK(cudaFree(scratch));
-    }
+    for (int step = 0; step < 400; step++)
+        take_step();
 }
 
 static void pinned() {

@@ -3,11 +3,11 @@
 #include <inttypes.h>
 
 #include "base/demangle.h"
+#include "evidence/fault/suspect_code.h"
 #include "evidence/memory/host_symbols.h"
 #include "evidence/places/place.h"
 #include "image/cubin.h"
 #include "image/ptx.h"
-#include "record/resources/images.h"
 #include "system/loader/loaded.h"
 
 /* Of sm_80 and later, before a block's own shared memory. */
@@ -92,7 +92,7 @@ static struct found_mistake of_hidden_pointer(struct arena *arena, const char *n
 }
 
 static bool calls_malloc(const struct suspect *suspect, int arch) {
-    struct fatbin_payload code = images_code(suspect->image, arch, IMAGE_UNPACK_LIMIT);
+    struct fatbin_payload code = suspect_code(suspect, arch);
     bool calls = cubin_kernel_calls(code.bytes, suspect->name, "malloc") ||
                  ptx_kernel_calls_malloc(code.bytes, suspect->name);
     free(code.owned);
@@ -169,7 +169,7 @@ bool explain_shared_size(struct finding *finding, const struct suspect *suspect,
                          word offset) {
     if (!suspect || !suspect->name || suspect->is_in_graph || suspect->is_vendors)
         return false;
-    struct fatbin_payload code = images_code(suspect->image, arch, IMAGE_UNPACK_LIMIT);
+    struct fatbin_payload code = suspect_code(suspect, arch);
     int64_t fixed = cubin_shared_size(code.bytes, suspect->name);
     bool is_all_dynamic = fixed >= 0 ? fixed <= (int64_t)RESERVED_SHARED * (arch >= 90)
                                      : ptx_kernel_lacks_static_shared(code.bytes, suspect->name);

@@ -111,6 +111,9 @@ struct place place_here(struct inquiry *inquiry) {
         place.frame = *top;
     if (python.count)
         place.python = *python_users_frame(&python);
+    const struct frame *caller =
+        python.count ? NULL : stack_telling_caller(inquiry_stack(inquiry), inquiry->arena);
+    place.caller = caller ? *caller : place.caller;
     return place;
 }
 

@@ -90,14 +90,19 @@ uint32_t sites_python_place(uint32_t site) {
     return parts_of(site).python_place;
 }
 
-const char *site_caller(uint32_t site) {
+const struct object *site_calling_object(uint32_t site) {
     const struct location *locations;
     for (int i = 0, depth = sites_get(site, &locations); i < depth; i++) {
         const struct object *object = objects_get(locations[i]);
         if (!object || !is_cuda_library(object->path))
-            return object ? object->path : NULL;
+            return object;
     }
     return NULL;
+}
+
+const char *site_caller(uint32_t site) {
+    const struct object *object = site_calling_object(site);
+    return object ? object->path : NULL;
 }
 
 bool site_is_vendors(uint32_t site) {

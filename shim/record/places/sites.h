@@ -30,5 +30,6 @@ int sites_get(uint32_t site, const struct location **locations);
 uint32_t sites_python_place(uint32_t site);
 
 /* The file of the innermost frame outside CUDA, or NULL; and whether it is a vendor's library. */
+const struct object *site_calling_object(uint32_t site);
 const char *site_caller(uint32_t site);
 bool site_is_vendors(uint32_t site);
