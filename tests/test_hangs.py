@@ -310,4 +310,5 @@ def test_idle_process_is_a_finding_only_when_asked(machine):
     assert [line for line in headlines(runs["asked"].stderr) if "cudaMalloc" not in line] == [
         f"hang]: no GPU work for <time>: the process {verb} {state}" for verb in ("is", "was")
     ]
+    assert "the process then ended" in runs["asked"].stderr
     assert (runs["default"].status, runs["default"].stderr) == (124, "")

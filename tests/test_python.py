@@ -262,3 +262,23 @@ multiprocessing.get_context("fork").Process(target=work, args=[int(os.environ["R
 def test_forked_rank_is_not_blamed_for_its_parents_last_error(machine):
     summary = summary_of_ranks(machine, FORKED_FROM_A_NOTEBOOK)
     assert ("rank 1" in summary, "KeyError" in summary) == (True, False)
+
+
+FREES = """import ctypes, sys
+cuda, context, block = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_void_p()
+cuda.cuInit(0), cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
+cuda.cuCtxSetCurrent(context)
+while not block.value or not block.value >> 20 & 0xfff:  # the low half must not be NULL
+    cuda.cuMemAlloc_v2(ctypes.byref(block), ctypes.c_size_t(2 << 20))
+sys.exit(cuda.cuMemFree_v2({}))
+"""
+
+
+@pytest.mark.any_driver
+def test_pointer_that_ctypes_truncates(machine):
+    run = machine.run_unharmed(sys.executable, "-c", FREES.format("block.value"))
+    print(run.stderr)
+    (finding,) = run.findings
+    assert finding["summary"].endswith("was likely truncated to 32 bits")
+    assert "c_void_p" in finding["fixes"][0]["text"]
+    machine.run_silent(sys.executable, "-c", FREES.format("block"))

@@ -197,6 +197,9 @@ def test_log_that_cannot_be_made_is_named_at_the_start(machine):
     run = machine.gpushim("run", "--json", "absent/log.jsonl", "--", "true")
     assert run.status == 0
     assert "absent/log.jsonl: No such file or directory" in run.stderr
+    for directory, warns in [("absent", True), (".", False), ("%h", False)]:
+        run = machine.gpushim("run", "--json", f"{directory}/%r.jsonl", "--", "true")
+        assert ("cannot create logs in" in run.stderr, run.status) == (warns, 0)
 
 
 @pytest.mark.thorough

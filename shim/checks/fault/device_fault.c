@@ -313,7 +313,12 @@ static void add_fixes(struct finding *finding, const struct inquiry *inquiry,
         finding_fix(finding, "build the kernel with -lineinfo, to see the line");
     }
     if (!finding->fix_count)
-        finding_fix(finding, "find out why the kernel reaches that instruction");
+        finding_fix(
+            finding,
+            fault->instruction.kernel ? "find out why the kernel reaches that instruction"
+            : fault->code == CUDA_ERROR_ILLEGAL_ADDRESS
+                ? "check the kernel's pointers and indices; compute-sanitizer names the bad access"
+                : "run it under compute-sanitizer or cuda-gdb, which stop at the instruction");
 }
 
 static void describe(struct inquiry *inquiry, const struct facts *facts, int rule,

@@ -81,6 +81,14 @@ static void create_log(const char *path) {
         complain("cannot create %s: %s", path, strerror(errno));
 }
 
+/* Each process opens its own log only when it has a finding, which is too late to learn this. */
+static void check_directory_of(const char *pattern) {
+    const char *directory =
+        format(command_arena, "%.*s", (int)(file_name(pattern) - pattern), pattern);
+    if (*directory && !strchr(directory, '%') && access(directory, W_OK | X_OK))
+        complain("cannot create logs in %s: %s", directory, strerror(errno));
+}
+
 void prepare_environment(const char *library) {
     const char *sanitizer = getenv("ASAN_OPTIONS");
     preload(library);
@@ -103,6 +111,8 @@ void prepare_environment(const char *library) {
     /* So that a clean run, too, leaves a log for `gpushim report`. */
     if (given->json && !strchr(given->json, '%'))
         create_log(given->json);
+    else if (given->json)
+        check_directory_of(given->json);
     if (given->suppress && !equals(given->suppress, getenv("GPUSHIM_SUPPRESS")))
         setenv("GPUSHIM_SUPPRESS", format(command_arena, "%s", given->suppress), true);
 }

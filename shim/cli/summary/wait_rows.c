@@ -7,7 +7,7 @@
 static const char *outcome_text(struct arena *arena, const struct logged_wait *wait) {
     if (wait->finding->idle)
         return wait->state == WAIT_RETURNED ? "it then continued"
-               : wait->state == WAIT_DIED   ? "the process ended there"
+               : wait->state == WAIT_DIED   ? "the process then ended"
                                             : "it was still there when last seen";
     switch (wait->state) {
     case WAIT_TIMED_OUT:

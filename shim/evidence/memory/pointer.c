@@ -102,6 +102,31 @@ void add_pointer(struct finding *finding, struct inquiry *inquiry, const char *k
         add_earlier(finding, inquiry);
 }
 
+struct truncation {
+    word address;
+    struct block block;
+};
+
+static void match_low_half(const struct block *block, void *context) {
+    struct truncation *found = context;
+    if (found->address == (uint32_t)block->address ||
+        found->address == (word)(int32_t)block->address)
+        found->block = *block;
+}
+
+static bool explain_truncated(struct finding *finding, word address, const char *subject) {
+    struct truncation found = {.address = address};
+    blocks_visit(match_low_half, &found);
+    if (!found.block.kind)
+        return false;
+    finding_headline(finding, "the address of %s was likely truncated to 32 bits", subject);
+    finding_note(finding, "block", "%s has the same low 32 bits",
+                 block_text(finding, &found.block));
+    finding_fix(finding, "keep the pointer in a 64-bit type%s",
+                python_is_connected ? "; with ctypes, pass a c_void_p or set argtypes" : "");
+    return true;
+}
+
 void explain_missing(struct finding *finding, const struct pointer_facts *pointer,
                      const char *subject) {
     static const char problems[][48] = {[MISSING_NULL] = "is NULL",
@@ -109,6 +134,8 @@ void explain_missing(struct finding *finding, const struct pointer_facts *pointe
                                             "is not in any block that CUDA has allocated",
                                         [MISSING_FREED] = "has been freed",
                                         [MISSING_WITH_CONTEXT] = "was released with its context"};
+    if (pointer->kind == POINTER_NOWHERE && explain_truncated(finding, pointer->address, subject))
+        return;
     finding_headline(finding, "%s %s", subject, problems[pointer_missing(pointer)]);
     if (pointer->kind == POINTER_FREED &&
         explain_copied_owner(finding, pointer->freed.origin, NULL))

@@ -26,7 +26,7 @@ static atomic_bool is_guarding;
 static atomic_int owed_code;
 
 static void decline(const char *why) {
-    sink_note("GPUSHIM_EXACT: %s. Continuing without it", why);
+    sink_note("GPUSHIM_EXACT: %s. Continuing without exact mode", why);
 }
 
 void exact_start(const struct call *call) {
@@ -45,8 +45,8 @@ void exact_start(const struct call *call) {
 void exact_check_context(const struct call *call) {
     dumps_expect_another();
     if (dumps_are_enabled() && !faults_can_be_asked_for() && dumps_disable(call_result(call)))
-        decline(
-            "the kernel module does not report faults here, and a GPU core dump would hide them");
+        decline("the kernel module does not report faults here, so a GPU core dump would hide a "
+                "fault from the program");
 }
 
 void exact_make_way(struct call *call) {

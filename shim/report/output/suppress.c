@@ -44,7 +44,7 @@ static const char *unknown_diagnosis(struct arena *arena, const char *pattern) {
         if (name_distance(pattern, diagnosis_id(each)) < name_distance(pattern, nearest))
             nearest = diagnosis_id(each);
     }
-    if (name_distance(pattern, nearest) <= 4)
+    if (name_distance(pattern, nearest) <= MIN(strlen(pattern) / 2, 4U))
         return format(arena, "`%s` is not a diagnosis; did you mean %s?", pattern, nearest);
     return format(arena,
                   "`%s` is not a diagnosis; write a term such as call=NAME, or give only @FILE",
