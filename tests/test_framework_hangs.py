@@ -81,9 +81,10 @@ def test_long_wait_that_ends_in_a_fault_is_no_hang(machine):
 def test_status_shows_a_stalled_job(machine):
     command = (sys.executable, *TORCHRUN, script("torch_hung_ranks")[-1], "straggler")
     with machine.in_background(*command) as job:
-        while (
-            job.poll() is None
-            and '"hung"' not in machine.gpushim("status", "--json", job.pid).stdout
+        # On a shared GPU, starting NCCL can be slow enough to count as hung too.
+        while job.poll() is None and not all(
+            word in machine.gpushim("status", "--json", job.pid).stdout
+            for word in ("save_checkpoint", '"hung"')
         ):
             time.sleep(0.5)
         began = time.monotonic()

@@ -112,6 +112,14 @@ def test_lost_connection_blames_no_rank_if_most_have_logged_nothing(machine):
 
 
 @pytest.mark.native
+def test_slow_call_that_is_then_refused_is_no_hang(machine, program):
+    run = machine.gpushim("run", "--", program, "joins_late", SIM_SHARED_GPU=1)
+    print(run.stderr)
+    assert re.findall(r"error\[(.*?)]", run.stderr) == ["library-error"]
+    assert re.search(r"(?m)^  waited +ncclCommInitRank had been blocked", run.stderr)
+
+
+@pytest.mark.native
 def test_lost_connection_is_traced_to_the_rank_that_had_stalled(machine):
     scenario = "cut_off_after_a_stall"
     text = report(

@@ -26,7 +26,9 @@ WORDS = {
     ("runtime", "target", "scenario"),
     [
         *((STATIC_13, "sm_{own}", name) for name in WORDS),
-        *((STATIC_12, "compute_52", name) for name in WORDS),  # nvcc's default runs from PTX
+        # nvcc's default runs from PTX. For so old a target, a host function's address makes the
+        # kernel call itself for ever, with no fault.
+        *((STATIC_12, "compute_52", name) for name in WORDS if name != "host_function"),
         # These need the kernel's code, which runtime 11 loads unseen.
         *((STATIC_11, "sm_{own}", name) for name in ("full_heap", "shared_without_sizeof")),
     ],

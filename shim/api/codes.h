@@ -35,6 +35,7 @@ enum {
 
 enum {
     NCCL_CUDA_ERROR = 1,
+    NCCL_INVALID_ARGUMENT = 4,
     NCCL_INVALID_USAGE = 5,
     NCCL_REMOTE_ERROR = 6,
     NCCL_IN_PROGRESS = 7,

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 
 import torch
 from torch import distributed
@@ -38,6 +39,7 @@ def ranks_share_gpu():
     """Run it under torchrun. No rank selects a GPU, so all of them use the first."""
     os.environ |= {"NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1"}
     distributed.init_process_group("nccl")
+    time.sleep(7 * distributed.get_rank())  # long enough to be logged as a wait
     distributed.all_reduce(torch.ones(8, device="cuda"))  # ranks_share_gpu
     distributed.destroy_process_group()
 

@@ -255,6 +255,12 @@ static void cannot_connect(void) {
     train_a_while();
 }
 
+static void joins_late(void) {
+    if (is_odd_one(3))
+        sleep(8);
+    train_a_while();
+}
+
 int main(int argc, char **argv) {
     static const struct scenario scenarios[] = {SCENARIO(straggler),
                                                 SCENARIO(late),
@@ -281,7 +287,8 @@ int main(int argc, char **argv) {
                                                 SCENARIO(own_hang_at_the_end),
                                                 SCENARIO(exits_with_calls_queued),
                                                 SCENARIO(killed_after_a_split),
-                                                SCENARIO(cannot_connect)};
+                                                SCENARIO(cannot_connect),
+                                                SCENARIO(joins_late)};
     launch_ranks();
     RUN_SCENARIO(scenarios, argc, argv);
 }

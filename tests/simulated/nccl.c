@@ -120,7 +120,8 @@ int ncclCommInitRank(struct communicator **made, int size, struct unique_id id, 
     flock((*made)->connection, LOCK_EX);
     /* With SIM_NO_NETWORK it never ends, as when the ranks cannot reach each other. */
     attend(meeting_for(*made, size + (getenv("SIM_NO_NETWORK") != NULL), "init", 1, 0));
-    return 0;
+    /* A real one finds ranks that share a GPU only after all have joined. */
+    return getenv("SIM_SHARED_GPU") ? 5 : 0;
 }
 
 /* It makes pairs: `color` must be half the rank. */

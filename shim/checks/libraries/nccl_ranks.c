@@ -3,10 +3,6 @@
 #include "evidence/arguments/library_call.h"
 #include "system/os/process.h"
 
-enum {
-    INVALID_ARGUMENT = 4,
-};
-
 struct facts {
     bool shares_gpu;
     int local_rank, gpu_count; /* the first is -1 if no launcher gave one */
@@ -21,7 +17,7 @@ static void gather(struct inquiry *inquiry, struct facts *facts) {
                         (contains(message, "Duplicate GPU") || contains(message, "same GPU"));
     facts->local_rank = process_local_rank();
     facts->gpu_count = driver_gpus(&gpus);
-    facts->has_ranks = inquiry->code == INVALID_ARGUMENT &&
+    facts->has_ranks = inquiry->code == NCCL_INVALID_ARGUMENT &&
                        call_named(inquiry->call, "nranks", (word *)&facts->rank_count) &&
                        call_named(inquiry->call, "rank", (word *)&facts->rank);
 }
@@ -42,4 +38,4 @@ static void state_rules(const struct facts *facts, struct broken_rules *broken) 
 }
 
 ARGUMENT_CHECK_WITH(describe_library_rules, nccl_ranks, .diagnosis = DIAGNOSIS_LIBRARY_ERROR,
-                    .library = LIBRARY_NCCL, .codes = {INVALID_ARGUMENT, NCCL_INVALID_USAGE});
+                    .library = LIBRARY_NCCL, .codes = {NCCL_INVALID_ARGUMENT, NCCL_INVALID_USAGE});

@@ -1,5 +1,6 @@
 #include "cli/summary/hangs.h"
 
+#include "api/codes.h"
 #include "cli/common/commands.h"
 #include "cli/ranks/choice.h"
 #include "cli/ranks/own_collectives.h"
@@ -24,19 +25,41 @@ static bool did_no_harm(const struct snapshot *snapshot, const struct logged_wai
             (snapshot->job_succeeded && wait->state != WAIT_DIED));
 }
 
+static void add_waited(struct analysis *analysis, size_t failure, const struct logged_wait *wait,
+                       double until) {
+    analysis_add_consequence(
+        analysis, failure, "waited",
+        format(analysis->arena, "%s had been blocked for %s by then", wait->finding->call,
+               format_duration(analysis->arena, (uint64_t)(MAX(until - wait->since, 0) / 1000))));
+}
+
 /* A wait that a kernel's fault ended, or that was still going on at the fault, is not a hang. */
 static bool fold_into_fault(struct analysis *analysis, const struct logged_wait *wait) {
     size_t fault = table_get(&analysis->faults, wait->process);
     double time = fault ? analysis->snapshot->occurrences.all[fault - 1].time : 0;
     if (!wait->has_sticky_error && !(wait_is_open(wait) && fault && wait->since <= time))
         return false;
-    double waited = (wait->has_sticky_error ? wait->until : time) - wait->since;
     if (fault && wait->since <= time && wait->finding->call)
-        analysis_add_consequence(
-            analysis, fault, "waited",
-            format(analysis->arena, "%s had been blocked for %s by then", wait->finding->call,
-                   format_duration(analysis->arena, (uint64_t)(MAX(waited, 0) / 1000))));
+        add_waited(analysis, fault, wait, wait->has_sticky_error ? wait->until : time);
     return true;
+}
+
+/* Nor is a slow call that was then refused. NCCL's other errors may be how a hang ended. */
+static bool fold_into_refusal(struct analysis *analysis, const struct logged_wait *wait) {
+    const struct occurrences *occurrences = &analysis->snapshot->occurrences;
+    for (size_t i = 0; wait->state == WAIT_FAILED && i < occurrences->count; i++) {
+        const struct logged_finding *failure = occurrences->all[i].finding;
+        if (occurrences->all[i].process != wait->process || !failure ||
+            !equals(failure->call, wait->finding->call) || !equals(failure->error, wait->error))
+            continue;
+        bool is_misuse =
+            failure->code == NCCL_INVALID_ARGUMENT || failure->code == NCCL_INVALID_USAGE;
+        if (failure->lost_communicator || (wait->api >= 0 && !is_misuse))
+            return false;
+        add_waited(analysis, i + 1, wait, wait->until);
+        return true;
+    }
+    return false;
 }
 
 static void copy_waits_that_matter(struct analysis *analysis) {
@@ -45,7 +68,7 @@ static void copy_waits_that_matter(struct analysis *analysis) {
     for (size_t i = 0; i < all->count; i++) {
         const struct logged_wait *wait = &all->all[i];
         if (!wait->state || did_no_harm(analysis->snapshot, wait) ||
-            fold_into_fault(analysis, wait))
+            fold_into_fault(analysis, wait) || fold_into_refusal(analysis, wait))
             continue;
         copy->all = grow(copy->all, copy->count, sizeof *wait);
         copy->all[copy->count++] = *wait;
