@@ -60,6 +60,18 @@ def test_crash_with_no_link_to_cuda_says_so_once(machine, name):
     assert (finding["reason"], len(finding["fixes"])) == ("no-link", name == "aborts")
 
 
+@pytest.mark.native
+def test_threads_that_crash_together_never_lose_the_report(machine):
+    """The race is narrow, so it takes many runs."""
+    command = machine.build("crashes.cu"), "two_threads"
+
+    def count_reports(each):
+        return sum("error[host-crash]" in each.run(*command).stderr for _ in range(400))
+
+    counts = machine.side_by_side(**dict.fromkeys("abc", count_reports))
+    assert list(counts.values()) == [400] * 3
+
+
 def test_crash_after_a_failed_call_is_its_consequence_or_points_back_to_it(machine):
     program = machine.build("crashes.cu")
     assert machine.run_unharmed(program, "after_failed_call").diagnoses == ["out-of-memory"]

@@ -182,11 +182,13 @@ static void report(void *unused) {
 void crash_report(const siginfo_t *info, const void *context) {
     /* The handler may be on an alternate stack of a few KiB. */
     static _Alignas(16) char stack[256 * KIB];
+    /* Before the claim, or a thread that crashes in between would end the process at once. */
+    if (!is_claimed)
+        exits_hold(2 * MOST_MILLISECONDS);
     if (atomic_exchange(&is_claimed, true)) {
         exits_wait_for_death();
         return;
     }
-    exits_hold(2 * MOST_MILLISECONDS);
     arrived.info = info;
     arrived.context = context;
     call_on_stack(NULL, report, stack + sizeof stack);
