@@ -200,9 +200,11 @@ static void handles_it() {
     print_action(SIGSEGV);
 }
 
+// No stdio: the signal may arrive inside fork, which holds the heap's lock.
 static void raise_anew(int number) {
-    puts("handler");
-    fflush(stdout);
+    static const char line[] = "handler\n";
+    if (write(STDOUT_FILENO, line, sizeof line - 1) < 0)
+        _exit(1);
     signal(number, SIG_DFL);
     raise(number);
 }
