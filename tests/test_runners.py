@@ -9,6 +9,7 @@ from harness.places import ROOT
 
 pytestmark = pytest.mark.native
 GATE = ("run", "--fail-on-finding", "--")
+SAME_NAME = "--gtest_also_run_disabled_tests --gtest_filter=DISABLED_SameName.Launches"
 
 
 @pytest.fixture
@@ -66,7 +67,7 @@ def test_expected_death_passes_the_gate(machine, suite, style):
     ids=["afterwards", "meanwhile"],
 )
 def test_failure_is_not_excused_by_another_process_with_the_same_test(machine, suite, script):
-    test = f"{suite} --gtest_also_run_disabled_tests --gtest_filter=DISABLED_SameName.Launches"
+    test = f"{suite} {SAME_NAME}"
     run = machine.gpushim("run", "--", "sh", "-c", script.format(test=test) + "; exit 1")
     assert "[  PASSED  ] 1 test." in run.stdout
     (report,) = reports(run)
@@ -93,6 +94,41 @@ def test_ctest_names_its_tests(machine, jobs):
     tests = [re.search(r"\n  tests +(.*)", text)[1] for text in found]
     assert tests == ["gives_up", "wide block"]
     assert "1 time, in 1 test" in found[1]
+
+
+def gate_of_ctest(machine, name, command, will_fail):
+    (machine.folder / "CTestTestfile.cmake").write_text(
+        f"add_test({name} {command})\n"
+        f"set_tests_properties({name} PROPERTIES WILL_FAIL {will_fail})\n"
+    )
+    return machine.gpushim(*GATE, "ctest", GPUSHIM_JSON=machine.folder / "ctest.jsonl")
+
+
+# gtest_discover_tests gives ctest's test the name of GoogleTest's.
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", ["refuses", "DISABLED_SameName.Launches"])
+@pytest.mark.parametrize("ending", ["MEANWHILE=true", "DIES=1"], ids=["fails", "exits"])
+def test_googletest_failure_that_ctest_expects_passes_the_gate(machine, suite, name, ending):
+    run = gate_of_ctest(machine, name, f"env WIDE=1 {ending} {suite} {SAME_NAME}", will_fail=True)
+    assert (run.status, run.stderr) == (0, "")
+    assert "error[" not in machine.gpushim("report", "ctest.jsonl").stdout
+
+
+@pytest.mark.thorough
+def test_failure_under_ctest_is_not_excused_by_another_googletest(machine, suite):
+    script = f"WIDE=1 DIES=1 {suite} {SAME_NAME} || {suite} {SAME_NAME} && exit 1"
+    run = gate_of_ctest(machine, "DISABLED_SameName.Launches", f"sh -c [[{script}]]", False)
+    (report,) = reports(run)
+    assert "2048" in report
+    assert "2048" in machine.gpushim("report", "ctest.jsonl").stdout
+
+
+@pytest.mark.thorough
+def test_ctests_expected_failure_does_not_excuse_an_unchecked_launch(machine, suite):
+    only = "--gtest_also_run_disabled_tests --gtest_filter=DISABLED_Sloppy.*:Broken.BadFree"
+    run = gate_of_ctest(machine, "refuses", f"{suite} {only}", will_fail=True)
+    (report,) = reports(run)
+    assert (run.status, "Sloppy.ProbesThenForgets" in report) == (1, True)
 
 
 def test_any_runner_can_name_its_test(machine):

@@ -32,6 +32,9 @@ struct value *log_line_new(struct arena *arena, const char *type) {
         value_set_int(line, "rank", process_rank());
     if (process_test_variable())
         value_set_text(line, "test", process_test_name(arena, process_test_variable()));
+    const char *outer_test = process_outer_test_variable();
+    if (outer_test)
+        value_set_text(line, "outer_test", process_test_name(arena, outer_test));
     if (process_runs_test())
         value_set_bool(line, "runs_test", true);
     return line;

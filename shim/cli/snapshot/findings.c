@@ -130,7 +130,7 @@ struct logged_finding *finding_read(const struct value *line) {
         .call = string_intern(string_of(line, "call")),
         .error = error_of_line(line),
         .test = test_of_line(line, "test"),
-        .test_key = test_key_of(line),
+        .test_keys = test_keys_of(line),
         .command = kept_command(dump ? dump : string_of(line, "command")),
         .text = rows ? NULL : kept(string_of(line, "text")),
         .guilty_test = test_of_line(line, "caused_by_test"),

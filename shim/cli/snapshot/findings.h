@@ -29,7 +29,7 @@ struct logged_finding {
     const char *diagnosis, *cause, *headline;
     const char *call, *error; /* "719 (unspecified launch failure)" */
     const char *test, *command;
-    test_key test_key;
+    struct test_keys test_keys;
     const char *text; /* version 0.1 logged this in place of rows */
     const char *guilty_test, *likely_guilty_test;
     const char *waits_for, *blocked_at;     /* of a hang; the second is " at train.py:88" */

@@ -57,7 +57,7 @@ static struct occurrence *open_occurrence(const struct reading *reading) {
         *occurrence = (struct occurrence){reading->cause,
                                           reading->process,
                                           string_intern(reading->test),
-                                          test_key_of(reading->line),
+                                          test_keys_of(reading->line),
                                           number_of(reading->line, "time_us", 0),
                                           .treatment = treatment_of(reading->line),
                                           .key = reading->key,
@@ -121,7 +121,7 @@ bool occurrences_add_line(struct occurrences *occurrences, struct test_results *
         hash_word(hash_word(hash_word(1, process), reading.cause), is_set(line, "held"));
     /* After a test's result, the same cause is a new occurrence. */
     reading.key = hash_word(hash_string(reading.key_in_process, reading.test),
-                            table_get(&results->latest, test_key_of(line)));
+                            table_get(&results->latest, test_keys_of(line).inner));
     struct occurrence *occurrence = found(occurrences, &occurrences->index, reading.key);
     if (equals(type, "finding"))
         add_finding(&reading);
@@ -137,7 +137,7 @@ bool occurrences_add_line(struct occurrences *occurrences, struct test_results *
         occurrences->causes[reading.cause].is_certain &= !occurrence->is_checked;
     }
     if (opens && reading.test)
-        table_add(&results->unanswered, test_key_of(line));
+        test_results_await(results, test_keys_of(line));
     string_release(reading.test);
     return true;
 }

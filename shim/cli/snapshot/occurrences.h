@@ -17,7 +17,7 @@ struct logged_cause {
 struct occurrence {
     size_t cause, process; /* indexes */
     const char *test;      /* interned; may be NULL */
-    test_key test_key;
+    struct test_keys test_keys;
     double first_time, time;
     struct logged_finding *finding; /* the newest; may be NULL */
     enum treatment treatment;

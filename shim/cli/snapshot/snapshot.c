@@ -7,9 +7,8 @@
 #include "system/os/process.h"
 
 static void add_hang(struct snapshot *snapshot, const struct value *line, size_t process) {
-    test_key test = waits_add_finding(&snapshot->waits, line, process)->test_key;
-    if (test)
-        table_add(&snapshot->results.unanswered, test);
+    test_results_await(&snapshot->results,
+                       waits_add_finding(&snapshot->waits, line, process)->test_keys);
 }
 
 /* processes_add_line reads these. */

@@ -6,17 +6,21 @@ static struct result_keys keys_of(const struct value *line, const char *name) {
         return (struct result_keys){0};
     test_key by_name = hash_string(1, name);
     return (struct result_keys){
-        hash_bytes(hash_string(by_name, string_of(line, "host")), process, sizeof process),
-        by_name};
+        hash_bytes(hash_string(by_name, string_of(line, "host")), process, sizeof process), by_name,
+        hash_string(2, name)};
 }
 
-test_key test_key_of(const struct value *line) {
+struct test_keys test_keys_of(const struct value *line) {
     struct result_keys keys = keys_of(line, string_of(line, "test"));
-    return is_set(line, "runs_test") ? keys.own : keys.by_name;
+    return (struct test_keys){is_set(line, "runs_test") ? keys.own : keys.by_name,
+                              keys_of(line, string_of(line, "outer_test")).as_outer};
 }
 
 struct result_keys result_keys_of(const struct value *line) {
-    return keys_of(line, string_of(line, "of_test"));
+    struct result_keys keys = keys_of(line, string_of(line, "of_test"));
+    if (string_of(line, "outer_test"))
+        keys.as_outer = 0;
+    return keys;
 }
 
 static void add(struct test_results *results, test_key test, const struct value *line) {
@@ -28,9 +32,17 @@ static void add(struct test_results *results, test_key test, const struct value 
     table_remove(&results->unanswered, test);
 }
 
+void test_results_await(struct test_results *results, struct test_keys keys) {
+    if (keys.inner)
+        table_add(&results->unanswered, keys.inner);
+    if (keys.outer)
+        table_add(&results->unanswered, keys.outer);
+}
+
 bool test_result_is_awaited(const struct test_results *results, struct result_keys keys) {
     return table_get(&results->unanswered, keys.own) ||
-           table_get(&results->unanswered, keys.by_name);
+           table_get(&results->unanswered, keys.by_name) ||
+           table_get(&results->unanswered, keys.as_outer);
 }
 
 void test_results_add_line(struct test_results *results, const struct value *line,
@@ -40,9 +52,11 @@ void test_results_add_line(struct test_results *results, const struct value *lin
         return;
     add(results, keys.own, line);
     add(results, keys.by_name, line);
+    if (keys.as_outer)
+        add(results, keys.as_outer, line);
 }
 
-enum ending test_ending(const struct test_results *results, test_key test, double time) {
+static enum ending ending_of(const struct test_results *results, test_key test, double time) {
     const struct test_result *first = NULL;
     for (size_t at = table_get(&results->latest, test); at; at = results->all[at - 1].previous) {
         const struct test_result *result = &results->all[at - 1];
@@ -53,6 +67,12 @@ enum ending test_ending(const struct test_results *results, test_key test, doubl
            : !first            ? ENDING_UNKNOWN
            : first->has_passed ? ENDING_SUCCESS
                                : ENDING_FAILURE;
+}
+
+enum ending test_ending(const struct test_results *results, struct test_keys test, double time) {
+    return ending_of(results, test.outer, time) == ENDING_SUCCESS
+               ? ENDING_SUCCESS
+               : ending_of(results, test.inner, time);
 }
 
 double test_previous_result(const struct test_results *results, test_key test) {

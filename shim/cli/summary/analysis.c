@@ -7,13 +7,13 @@ struct judged analysis_judge(const struct analysis *analysis, const struct occur
         occurrence->treatment, occurrence->fate,
         process->ending == ENDING_UNKNOWN && snapshot->job_succeeded ? ENDING_SUCCESS
                                                                      : process->ending,
-        test_ending(&snapshot->results, occurrence->test_key, occurrence->time),
+        test_ending(&snapshot->results, occurrence->test_keys, occurrence->time),
         occurrence->is_checked};
     /* A runner's worker exits with 0 whatever the results of its tests. */
     if (state.test == ENDING_UNKNOWN && state.process == ENDING_SUCCESS && snapshot->job_failed)
         state.process = ENDING_UNKNOWN;
     const struct result_keys *only = analysis->only_test;
-    test_key test = occurrence->test_key;
+    test_key test = occurrence->test_keys.inner;
     bool is_asked_for =
         !only || ((test == only->own || test == only->by_name) &&
                   occurrence->time > test_previous_result(&snapshot->results, test));

@@ -79,7 +79,7 @@ static struct entry *add_entry(struct analysis *analysis, uint64_t key,
                                const struct logged_wait *wait, struct logged_finding *finding) {
     struct occurrence occurrence = {.process = wait->process,
                                     .test = wait->finding->test,
-                                    .test_key = wait->finding->test_key,
+                                    .test_keys = wait->finding->test_keys,
                                     .time = wait->state == WAIT_FAILED ? wait->until : wait->since,
                                     .finding = finding,
                                     .treatment = TREAT_AS_ERROR,

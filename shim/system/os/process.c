@@ -136,11 +136,19 @@ bool process_runs_test(void) {
     return test_runner == process_id() && (announced_test || process_variable(PYTEST_VARIABLE));
 }
 
-const char *process_test_variable(void) {
-    const char *test = announced_test;
-    test = test ? test : process_variable(PYTEST_VARIABLE);
+static const char *test_in_environment(void) {
+    const char *test = process_variable(PYTEST_VARIABLE);
     test = test ? test : process_variable(TEST_VARIABLE);
     return test && *test ? test : NULL;
+}
+
+const char *process_test_variable(void) {
+    const char *test = announced_test;
+    return !test ? test_in_environment() : *test ? test : NULL;
+}
+
+const char *process_outer_test_variable(void) {
+    return announced_test ? test_in_environment() : NULL;
 }
 
 /* pytest's ends in the phase. */

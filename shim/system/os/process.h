@@ -48,6 +48,8 @@ bool process_runs_test(void);
 /* What the runner says of the current test, or NULL; and the test's name alone. */
 const char *process_test_variable(void);
 const char *process_test_name(struct arena *arena, const char *variable);
+/* The test of ctest or pytest that runs this GoogleTest program, or NULL. */
+const char *process_outer_test_variable(void);
 
 /* The rank that torchrun, MPI or Slurm gave this process, or -1. */
 int process_rank(void);
