@@ -289,6 +289,18 @@ def test_wrong_usage(inspect, arguments, message):
     assert (run.status, message in run.stderr) == (2, True), run.stderr
 
 
+def test_verdicts_name_the_gpus_as_they_were_typed(machine):
+    gpus = "--gpu", "H100, H200,sm_90,8.0", "--gpu", "rtx 4090"
+    rows = re.findall(r"(?m)^  on (.*?)  +(\w+)", machine.gpushim("inspect", *gpus, SOUND).stdout)
+    assert rows == [
+        ("sm_90 (H100, H200)", "runs"),
+        ("sm_80", "fails"),
+        ("sm_89 (rtx 4090)", "fails"),
+    ]
+    folder = machine.gpushim("inspect", "--gpu", "H100", "--cuda", "13.0", SOUND.parent).stdout
+    assert folder.startswith("On sm_90 (H100), with")
+
+
 @pytest.mark.any_driver
 def test_default_is_this_machine(machine):
     good, bad = (

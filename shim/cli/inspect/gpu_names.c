@@ -149,6 +149,10 @@ int parse_gpu(const char *typed) {
     return found;
 }
 
+bool is_product_name(const char *typed) {
+    return !arch_info(arch_in(tidy(typed, strnlen(typed, KIB / 8))));
+}
+
 int parse_version(const char *typed, bool *may_be_newer) {
     char *end;
     long first = strtol(typed, &end, 10);

@@ -25,22 +25,27 @@ static const char help[] =
     "The default is this machine's GPUs and driver; with none, every GPU generation is listed.\n"
     "Exit status: 1 if a file fails, 2 for wrong usage or unreadable input, else 0.\n";
 
-static void add_gpu(struct inspection *inspection, int arch, const char *name) {
+/* Gives its index. GPUs of one architecture share a verdict. */
+static int add_gpu(struct inspection *inspection, int arch, const char *name) {
     for (int i = 0; i < inspection->gpu_count; i++)
         if (inspection->gpus[i].arch == arch)
-            return;
+            return i;
     struct gpu *gpu = &inspection->gpus[inspection->gpu_count++];
     gpu->arch = arch;
     /* The fixes offer forward compatibility by this name. */
     bool is_consumer =
         (strcasestr(name, "RTX") || strcasestr(name, "GTX")) && !strcasestr(name, "GeForce");
     snprintf(gpu->name, sizeof gpu->name, "%s%s", is_consumer ? "GeForce " : "", name);
+    return inspection->gpu_count - 1;
 }
 
 static void add_typed_gpus(struct inspection *inspection, const char *list) {
     do {
         const char *typed = format(command_arena, "%.*s", (int)strcspn(list, ",;"), list);
-        add_gpu(inspection, parse_gpu(typed), typed);
+        const char **names = &inspection->typed_names[add_gpu(inspection, parse_gpu(typed), typed)];
+        if (is_product_name(typed))
+            *names = format(command_arena, "%.200s%s%.60s", *names ? *names : "",
+                            *names ? ", " : "", typed + strspn(typed, " "));
         list += strlen(typed);
     } while (*list++);
 }
@@ -110,7 +115,7 @@ static void print_verdict(const struct inspection *inspection) {
     if (inspection->has_unreadable)
         worst = MAX(worst, STANDING_CANNOT_TELL);
     for (int i = 0; i < inspection->gpu_count; i++)
-        text_join(&gpus, ", ", format(command_arena, "sm_%d", inspection->gpus[i].arch));
+        text_join(&gpus, ", ", gpu_label(command_arena, inspection, i));
     if (inspection->driver)
         text_add(&gpus, ", with a driver for CUDA %s%s",
                  cuda_version_text(command_arena, inspection->driver),

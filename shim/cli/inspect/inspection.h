@@ -12,7 +12,8 @@ struct inspection {
     FILE *problems; /* for a directory: the text that is to follow the verdict; else NULL */
     int gpu_count;  /* with none, every generation is shown instead */
     struct gpu gpus[MOST_GPUS];
-    int driver; /* 0 for any */
+    const char *typed_names[MOST_GPUS]; /* the products that --gpu named for each; may be NULL */
+    int driver;                         /* 0 for any */
     bool driver_may_be_newer;
     uint64_t files[STANDING_COUNT]; /* by their worst standing */
     uint64_t shown, partial_by_design;
@@ -30,6 +31,9 @@ void inspect_package(struct inspection *inspection, const char *path, int descri
                      bool was_named);
 void inspect_open_file(struct inspection *inspection, const char *name, int descriptor,
                        bool was_named);
+
+/* "sm_90", or "sm_90 (H100, H200)". */
+const char *gpu_label(struct arena *arena, const struct inspection *inspection, int index);
 
 /* A file with no GPU code is shown only if it was named. */
 void show_file(struct inspection *inspection, const char *name, const struct scan *scan,

@@ -126,15 +126,34 @@ static struct value *append_verdict(struct sheet *sheet, int arch,
     return value;
 }
 
+const char *gpu_label(struct arena *arena, const struct inspection *inspection, int index) {
+    const char *names = inspection->typed_names[index];
+    int arch = inspection->gpus[index].arch;
+    return names ? format(arena, "sm_%d (%s)", arch, printable(arena, names))
+                 : format(arena, "sm_%d", arch);
+}
+
+/* At least as wide as the labels of the rows above the verdicts. */
+static int label_width(struct arena *arena, const struct inspection *inspection) {
+    size_t width = 10;
+    for (int i = 0; i < inspection->gpu_count; i++) {
+        size_t length = strlen(gpu_label(arena, inspection, i));
+        width = MAX(width, length);
+    }
+    return (int)width;
+}
+
 static enum standing add_verdict(struct sheet *sheet, const struct inspection *inspection,
-                                 const char *name, const struct scan *scan, const struct gpu *gpu) {
+                                 const char *name, const struct scan *scan, int index) {
+    const struct gpu *gpu = &inspection->gpus[index];
     struct machine machine = {.arch = gpu->arch,
                               .driver = inspection->driver,
                               .driver_may_be_newer = inspection->driver_may_be_newer};
     struct file_verdict verdict = judge_scan(sheet->arena, scan, machine);
     bool is_partly = verdict.standing == STANDING_RUNS_PARTLY;
     struct finding finding = finding_new(sheet->arena, DIAGNOSIS_UNEXPLAINED);
-    text_add(&sheet->text, "  on sm_%-8d %s", gpu->arch, standing_text(verdict.standing));
+    text_add(&sheet->text, "  on %-*s  %s", label_width(sheet->arena, inspection),
+             gpu_label(sheet->arena, inspection, index), standing_text(verdict.standing));
     text_add(&sheet->text, verdict.standing == STANDING_RUNS ? "\n" : ": %s\n", verdict.reason);
     struct value *value = append_verdict(sheet, gpu->arch, &verdict);
     if (verdict.standing == STANDING_FAILS || (is_partly && !is_nvidia_library(name))) {
@@ -219,7 +238,7 @@ void show_file(struct inspection *inspection, const char *name, const struct sca
     }
     value_set_unsigned(sheet.value, "containers", containers);
     if (containers)
-        text_add(&sheet.text, ": %" PRIu64 " container%s", containers, plural(containers));
+        text_add(&sheet.text, ": %" PRIu64 " CUDA module%s", containers, plural(containers));
     else
         text_add(&sheet.text, ": has no GPU code");
     add_targets(&sheet, scan);
@@ -228,7 +247,7 @@ void show_file(struct inspection *inspection, const char *name, const struct sca
                  "drop its byte-order mark before giving it to the driver");
     sheet.verdicts = value_set(sheet.value, "verdicts", value_array(&scratch));
     for (int i = 0; containers && i < inspection->gpu_count; i++) {
-        enum standing standing = add_verdict(&sheet, inspection, name, scan, &inspection->gpus[i]);
+        enum standing standing = add_verdict(&sheet, inspection, name, scan, i);
         worst = MAX(worst, standing);
     }
     if (containers && !inspection->gpu_count)

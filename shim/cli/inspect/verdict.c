@@ -118,7 +118,7 @@ struct file_verdict judge_scan(struct arena *arena, const struct scan *scan,
     } else if (lack && tally[OUTCOME_RUNS] + tally[OUTCOME_RUNS_AFTER_JIT]) {
         verdict.standing = STANDING_RUNS_PARTLY;
         verdict.reason =
-            format(arena, "%" PRIu64 " of its %" PRIu64 " containers %s %s", verdict.lacking,
+            format(arena, "%" PRIu64 " of its %" PRIu64 " modules %s %s", verdict.lacking,
                    verdict.containers, verdict.lacking == 1 ? "has" : "have", lack);
     } else if (tally[OUTCOME_CANNOT_TELL] + tally[OUTCOME_PROBABLY_RUNS]) {
         verdict.standing = STANDING_CANNOT_TELL;
