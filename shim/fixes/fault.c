@@ -1,5 +1,6 @@
 #include "fixes/fault.h"
 
+#include "evidence/fault/argument_rows.h"
 #include "evidence/memory/pointer.h"
 #include "evidence/places/place.h"
 
@@ -81,13 +82,10 @@ void fix_address(struct finding *finding, const struct touched *touched, struct 
         finding_fix(finding, "launch it on device %d, copy the data over, or enable peer access",
                     block->device);
     else if (fit.kind == MISTAKE_NULL || (is_open && touched->region == REGION_NULL))
-        finding_fix(
-            finding,
-            "allocate the memory for %s before the launch, and check that the allocation succeeded",
-            is_open ? "each pointer that the kernel uses" : "that pointer");
+        fix_unusable_pointer(finding, true, !is_open);
     else if (fit.kind == MISTAKE_HOST ||
              (is_open && (touched->region == REGION_HOST || touched->region == REGION_LOW)))
-        finding_fix(finding, "pass device memory for each pointer that the kernel uses");
+        fix_unusable_pointer(finding, false, !is_open);
     else if (fit.kind == MISTAKE_NO_BLOCK)
         finding_fix(finding,
                     "check where that pointer comes from, and that its memory is still there");

@@ -33,6 +33,16 @@ static const char *flaw_of(struct finding *finding, int code, const struct point
                                            : NULL;
 }
 
+void fix_unusable_pointer(struct finding *finding, bool is_null, bool is_identified) {
+    if (is_null)
+        finding_fix(
+            finding,
+            "allocate the memory for %s before the launch, and check that the allocation succeeded",
+            is_identified ? "that pointer" : "each pointer that the kernel uses");
+    else
+        finding_fix(finding, "pass device memory for each pointer that the kernel uses");
+}
+
 void add_flawed_arguments(struct finding *finding, const struct inquiry *inquiry,
                           const struct touched *touched, const struct suspect *suspect) {
     struct value *list = finding_list(finding, "arguments");
@@ -53,10 +63,7 @@ void add_flawed_arguments(struct finding *finding, const struct inquiry *inquiry
         finding_note(finding, label, "%s%d %s", position.is_inside ? "a field of " : "",
                      position.index + 1, flaw);
         if (*label && !suspect->fit.kind && !pointer.block.kind)
-            finding_fix(finding, pointer.kind == POINTER_NULL
-                                     ? "allocate the memory for that pointer before the launch, "
-                                       "and check that the allocation succeeded"
-                                     : "pass device memory for each pointer that the kernel uses");
+            fix_unusable_pointer(finding, pointer.kind == POINTER_NULL, true);
         label = "";
     }
 }
