@@ -25,7 +25,7 @@ static const char help[] =
     "The default is this machine's GPUs and driver; with none, every GPU generation is listed.\n"
     "Exit status: 1 if a file fails, 2 for wrong usage or unreadable input, else 0.\n";
 
-/* Gives its index. GPUs of one architecture share a verdict. */
+/* Returns the GPU's index. GPUs of one architecture share a verdict. */
 static int add_gpu(struct inspection *inspection, int arch, const char *name) {
     for (int i = 0; i < inspection->gpu_count; i++)
         if (inspection->gpus[i].arch == arch)

@@ -18,6 +18,7 @@ struct test_keys test_keys_of(const struct value *line) {
 
 struct result_keys result_keys_of(const struct value *line) {
     struct result_keys keys = keys_of(line, string_of(line, "of_test"));
+    /* An inner test's result must not stand for an outer test of the same name. */
     if (string_of(line, "outer_test"))
         keys.as_outer = 0;
     return keys;

@@ -44,7 +44,7 @@ bool test_result_is_awaited(const struct test_results *results, struct result_ke
 void test_results_add_line(struct test_results *results, const struct value *line,
                            bool only_awaited);
 
-/* By the first result after `time`. It has passed if the outer test has. */
+/* By the first result after `time`. An inner test passes if its outer test does. */
 enum ending test_ending(const struct test_results *results, struct test_keys test, double time);
 
 /* When the test's last result but one came; 0 if it has no two. */

@@ -44,7 +44,8 @@ static bool fold_into_fault(struct analysis *analysis, const struct logged_wait 
     return true;
 }
 
-/* Nor is a slow call that was then refused. NCCL's other errors may be how a hang ended. */
+/* A slow call that was then refused is not a hang. From NCCL, only a misuse counts as a refusal,
+ * since its other errors may be how a hang ended. */
 static bool fold_into_refusal(struct analysis *analysis, const struct logged_wait *wait) {
     const struct occurrences *occurrences = &analysis->snapshot->occurrences;
     for (size_t i = 0; wait->state == WAIT_FAILED && i < occurrences->count; i++) {

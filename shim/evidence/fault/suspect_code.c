@@ -10,7 +10,7 @@
 /* Each container is unpacked to list its kernels, so a larger library is not searched. */
 #define MOST_CONTAINERS 256
 
-/* Nothing if several have it: static kernels of one name may differ. */
+/* Nothing if several containers have the kernel: static kernels of one name may differ. */
 static struct bytes sole_container(struct bytes rest, const char *kernel, int arch) {
     struct bytes found = {0};
     int opened = 0;

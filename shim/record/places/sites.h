@@ -29,7 +29,8 @@ uint32_t sites_with_python(uint32_t native, uint32_t python_place);
 int sites_get(uint32_t site, const struct location **locations);
 uint32_t sites_python_place(uint32_t site);
 
-/* The file of the innermost frame outside CUDA, or NULL; and whether it is a vendor's library. */
+/* The object of the innermost frame outside CUDA, or NULL; that object's path; and whether the
+ * object is a vendor's library. */
 const struct object *site_calling_object(uint32_t site);
 const char *site_caller(uint32_t site);
 bool site_is_vendors(uint32_t site);

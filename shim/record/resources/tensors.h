@@ -54,7 +54,7 @@ static inline word tensor_end(const struct tensor *tensor) {
 extern atomic_bool tensors_are_watched HIDDEN;
 extern _Atomic uint64_t tensors_clock HIDDEN;
 
-/* Fetches this address's slot into the CPU's cache, ahead of one of the next two. */
+/* Fetches this address's slot into the CPU's cache, ahead of tensors_add or tensors_free. */
 void tensors_expect(word address);
 
 /* These two need no guard, since they allocate nothing and keep errno. Each returns false, doing
