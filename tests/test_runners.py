@@ -131,6 +131,14 @@ def test_ctests_expected_failure_does_not_excuse_an_unchecked_launch(machine, su
     assert (run.status, "Sloppy.ProbesThenForgets" in report) == (1, True)
 
 
+@pytest.mark.thorough
+def test_ctests_expected_failure_does_not_excuse_a_poisoned_context(machine, suite):
+    only = "--gtest_also_run_disabled_tests --gtest_filter=DISABLED_Faulting.*"
+    run = gate_of_ctest(machine, "faults", f"env SIM_FAULT=700 {suite} {only}", will_fail=True)
+    (report,) = reports(run)
+    assert (run.status, report.startswith("[device-fault]")) == (1, True)
+
+
 def test_any_runner_can_name_its_test(machine):
     run = machine.run(machine.build("handling.cu"), "ignored_result", GPUSHIM_TEST="io/case 7")
     assert [finding["test"] for finding in run.findings] == ["io/case 7"]

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 __global__ void fill(float *values) {
-    values[threadIdx.x] = 1;
+    values[threadIdx.x] = 1; // NOLINT(clang-analyzer-core.NullDereference): a fault under test
 }
 
 static cudaError_t launch(int threads) {
@@ -53,4 +53,9 @@ TEST(DISABLED_SameName, Launches) {
 
 TEST(DISABLED_LaunchDeathTest, Exits) {
     EXPECT_EXIT(exit(launch(2048) ? 3 : 0), testing::ExitedWithCode(3), "");
+}
+
+TEST(DISABLED_Faulting, WritesToNull) {
+    fill<<<1, 32>>>(nullptr);
+    EXPECT_EQ(cudaDeviceSynchronize(), cudaSuccess);
 }
