@@ -30,7 +30,7 @@ distributed.broadcast(totals, 0)
 
 
 def save_checkpoint():
-    signal.alarm(22)  # the watchdog does not see a graph's collectives
+    signal.alarm(22)
     os.read(os.pipe()[0], 1)  # save
 
 
@@ -41,10 +41,15 @@ def serve():
     with torch.cuda.graph(graph):
         distributed.all_reduce(totals.tanh_())  # captured
     for request in range(9):
+        signal.alarm(28)  # the watchdog does not see a graph's collectives
         if request == 7 and scenario:
             save_checkpoint()
         graph.replay()
         totals[0].item()
+    # A rank's kernel can end while its data is still on the way to the other.
+    store = distributed.FileStore("served", 2)
+    store.set(str(rank), "")
+    store.wait(["0", "1"])
     os._exit(0)
 
 
