@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
+import psutil
 import pytest
 from frameworks.alone import take_gpu
 
@@ -63,6 +64,22 @@ def emulator(environment):
         *EMULATOR,
         *(word for name in names for word in ("-E", f"{name}={environment.pop(name)}")),
     ]
+
+
+@contextlib.contextmanager
+def started(command, **options):
+    """Kills what is left of the job afterwards: an orphaned rank could spin on the GPU for ever."""
+    with subprocess.Popen(command, **options) as process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                # Not by process group, since torchrun gives each rank its own.
+                descendants = psutil.Process(process.pid).children(recursive=True)
+                process.kill()
+                for descendant in descendants:
+                    with contextlib.suppress(psutil.NoSuchProcess):
+                        descendant.kill()
 
 
 @dataclass
@@ -157,39 +174,32 @@ class Machine:
         log = self.folder / "log.jsonl"
         log.unlink(missing_ok=True)
         environment = self.environment(variables, preload)
-        with self.gpu_lock():
-            done = subprocess.run(
+        with (
+            self.gpu_lock(),
+            started(
                 [*emulator(environment), *command],
                 env=environment,
                 cwd=self.folder,
+                stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=stderr,
-                input=stdin,
                 text=True,
                 errors="replace",
-                timeout=timeout,
-                check=False,
-            )
+            ) as process,
+        ):
+            output = process.communicate(stdin, timeout)
         lines = [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
         lines = [line for line in lines if self.simulated or not is_slow_start(line)]
-        return Run(done.returncode, done.stdout, done.stderr, lines)
+        return Run(process.returncode, *output, lines)
 
-    @contextlib.contextmanager
     def in_background(self, *command, stderr=None, **variables):
         """Preloaded, until the block ends and it is killed."""
         if self.only_build:
             pytest.skip("only building")
         environment = self.environment(variables, preload=True)
-        with subprocess.Popen(
-            [*emulator(environment), *command],
-            env=environment,
-            cwd=self.folder,
-            stderr=stderr,
-        ) as process:
-            try:
-                yield process
-            finally:
-                process.kill()
+        return started(
+            [*emulator(environment), *command], env=environment, cwd=self.folder, stderr=stderr
+        )
 
     def await_line(self, **fields):
         """Until the log has a line with these."""
@@ -231,7 +241,8 @@ class Machine:
         """Runs it preloaded, and checks that the program itself saw no difference."""
         bare = self.run(*command, preload=False, **variables)
         watched = self.run(*command, **variables)
-        assert (watched.status, watched.stdout) == (bare.status, bare.stdout), watched.stderr
+        seen, expected = (watched.status, watched.stdout), (bare.status, bare.stdout)
+        assert seen == expected, f"{seen}, but bare {expected}\n{watched.stderr}"
         return watched
 
     def run_silent(self, *command, **variables):
