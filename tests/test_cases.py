@@ -80,7 +80,8 @@ def test_failure_is_explained(machine, request, case, runtime):
         assert all(finding["call"].startswith("cuda") for finding in run.findings)
         assert run.findings[0]["stack"][0]["file"].endswith((case.library or "?", case.source))
     if runtime == case.runtimes[0] and is_like_simulation(machine) and not case.says:
-        text = golden.normalize(run.stderr, machine.folder, case.varying)
+        varying = [*case.varying, *([] if machine.simulated else golden.ON_A_BUSY_GPU)]
+        text = golden.normalize(run.stderr, machine.folder, varying)
         golden.compare(case.name, text, request.config.getoption("--update-golden"))
 
 

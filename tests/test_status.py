@@ -61,7 +61,7 @@ def test_server_is_healthy_while_idle_and_poisoned_after_a_fault(machine):
         stopped = status_once(machine, lambda run: run.status, server.pid)
         server.send_signal(signal.SIGCONT)
         (machine.folder / "request").write_text("bad\n")
-        poisoned = status_once(machine, lambda run: "kernel `" in run.stdout, server.pid)
+        poisoned = status_once(machine, lambda run: ": poisoned" in run.stdout, server.pid)
     print(idle.stdout, poisoned.stdout)
     assert (idle.status, stopped.status, poisoned.status) == (0, 1, 1)
     assert "4.00 MiB  cudaMalloc at load_weights() server.cu:" in idle.stdout
@@ -69,6 +69,7 @@ def test_server_is_healthy_while_idle_and_poisoned_after_a_fault(machine):
     assert "does not respond\n  why  it is stopped" in stopped.stdout.replace("   ", " ")
     assert poisoned.stdout.splitlines()[1].startswith("  poisoned ")
     assert "must be restarted" in poisoned.stdout
+    assert "kernel `store_logits" in poisoned.stdout
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")

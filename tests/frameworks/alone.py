@@ -15,7 +15,12 @@ def take_gpu(lock):
     fcntl.flock(lock, fcntl.LOCK_EX)
     query = ["nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
     deadline = time.monotonic() + 5
-    while int(subprocess.check_output(query)) > 2048 and time.monotonic() < deadline:
+    before = None
+    while time.monotonic() < deadline:
+        used = int(subprocess.check_output(query))
+        if used == before and used <= 2048:
+            return
+        before = used
         time.sleep(0.05)
 
 

@@ -25,6 +25,13 @@ VARYING = [
     (r"is \d+ times all", "is <many> times all"),
 ]
 
+# What a real GPU shows now and then, while many tests share it.
+ON_A_BUSY_GPU = [
+    # An assert's Xid follows its error, and can miss the shim's deadline.
+    (r"(device-side assert\)\n  health +)(?=no sign)", r"\1Xid 43; "),
+    # A thread's heap can take a freed block's place. test_faults.py stages that.
+    (r"(?m)^  maybe +a pointer to ordinary host memory, which has since been mapped there\n", ""),
+]
 
 DURATIONS = [(r"\d+(\.\d)? s\b", "<time>")]
 
