@@ -3,12 +3,12 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/lock.h"
 #include "engine/workspace.h"
 #include "events/events.h"
 #include "record/work/communicators.h"
+#include "record/work/wait_history.h"
 #include "report/output/settings.h"
 #include "report/output/sink.h"
 #include "report/output/suppress.h"
@@ -23,40 +23,10 @@ enum {
 
 static atomic_int logged_by;
 
-/* How long earlier waits took. One that loses its place to another is only forgotten. */
-static pthread_mutex_t history_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct history {
-    uint64_t key;           /* a call site, or a cause */
-    struct backoff backoff; /* of a site's waits that were logged to the file */
-    uint64_t longest;       /* of a cause's waits, since GPUSHIM_HANG first printed one */
-    bool is_being_shown;
-} histories[4096];
-
-static struct history history_of(uint64_t key) {
-    lock_take(&history_lock, LOCK_LEAF);
-    struct history history = histories[hash_word(1, key) % COUNT_OF(histories)];
-    lock_release(&history_lock, LOCK_LEAF);
-    return history.key == key ? history : (struct history){.key = key};
-}
-
-static void keep_history(struct history history) {
-    lock_take(&history_lock, LOCK_LEAF);
-    histories[hash_word(1, history.key) % COUNT_OF(histories)] = history;
-    lock_release(&history_lock, LOCK_LEAF);
-}
-
 /* `run` forgets a wait that returns, so it is notified of them all. */
 unsigned hang_destinations(const struct blocked_call *call) {
-    bool is_unusual = call->milliseconds >= history_of(call->origin.site).backoff.threshold;
+    bool is_unusual = call->milliseconds >= wait_history_log_after(call->origin.site);
     return sink_destinations() & (is_unusual ? TO_ALL : TO_RUN);
-}
-
-/* A cause is printed once, and again when a wait lasts twice as long as any that has ended: a slow
- * first step must not hide a later hang. While another thread's wait is shown, this one is put off.
- */
-static uint64_t print_threshold(uint64_t cause, uint64_t waited) {
-    struct history history = history_of(cause);
-    return history.is_being_shown ? 2 * waited + 1 : 2 * history.longest;
 }
 
 struct explanation {
@@ -126,12 +96,11 @@ static void say(struct explanation *explanation, struct arena *output, struct fi
     struct logged_wait *logged = &progress->logged;
     const struct blocked_call *call = explanation->hang->call;
     uint64_t print_after = explanation->reports && !(logged->is_open && logged->is_reported)
-                               ? print_threshold(finding->cause, call->milliseconds)
+                               ? wait_history_print_after(finding->cause, call->milliseconds)
                                : UINT64_MAX;
     bool prints = explanation->was_printed = call->milliseconds >= print_after;
     if (prints)
-        keep_history((struct history){finding->cause, .longest = history_of(finding->cause).longest,
-                                      .is_being_shown = true});
+        wait_history_note_printed(finding->cause);
     if (!logged->is_open)
         *logged = (struct logged_wait){.is_open = true,
                                        .is_idle = !call->origin.thread,
@@ -145,7 +114,7 @@ static void say(struct explanation *explanation, struct arena *output, struct fi
     progress->explain_again_after = prints ? UINT64_MAX : print_after;
     if (sink_destinations() & ~logged->destinations)
         progress->explain_again_after =
-            MIN(progress->explain_again_after, history_of(logged->site).backoff.threshold);
+            MIN(progress->explain_again_after, wait_history_log_after(logged->site));
     log_finding(output, finding, !explanation->reports, logged);
     note_blocked(output, progress);
     if (!prints && (explanation->reports || settings()->level < LEVEL_ALL))
@@ -219,21 +188,6 @@ void hang_goes_on(struct thread_progress *progress) {
     lock_release(&progress->lock, LOCK_THREAD_PROGRESS);
 }
 
-static void remember(const struct logged_wait *logged, bool has_succeeded) {
-    uint64_t length = clock_milliseconds() - logged->began;
-    struct history history = history_of(logged->cause);
-    if (history.longest || history.is_being_shown) {
-        history.longest = MAX(history.longest, length);
-        history.is_being_shown &= !logged->is_reported;
-        keep_history(history);
-    }
-    if (has_succeeded && logged->destinations & TO_FILE) {
-        history = history_of(logged->site);
-        backoff_note(&history.backoff, length);
-        keep_history(history);
-    }
-}
-
 void hang_ended(const struct logged_wait *logged, enum library library, int code) {
     TEMPORARY_ARENA(arena, 32 * KIB);
     code = code != WAIT_LEFT ? code : logged->is_reported ? WAIT_ABANDONED : 0;
@@ -242,11 +196,14 @@ void hang_ended(const struct logged_wait *logged, enum library library, int code
                         : code                 ? "failed"
                         : was_aborted          ? "aborted"
                                                : "returned";
-    remember(logged, !code);
+    uint64_t length = clock_milliseconds() - logged->began;
+    wait_history_note_end(logged->cause, length, logged->is_reported);
+    if (!code && logged->destinations & TO_FILE)
+        wait_history_note_logged_needlessly(logged->site, length);
     if (logged->is_reported && !code && !was_aborted)
         sink_note(logged->is_idle ? "the process gave the GPU work again after %s"
                                   : "that call was slow, not stuck: it returned after %s",
-                  format_duration(&arena, clock_milliseconds() - logged->began));
+                  format_duration(&arena, length));
     if (!logged->destinations)
         return;
     struct value *line = wait_line(&arena, logged, state);
