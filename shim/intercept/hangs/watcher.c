@@ -46,7 +46,7 @@ static void start_afresh(struct thread_progress *progress, uint64_t now) {
 
 static void withdraw(struct thread_progress *progress, int code, uint64_t now) {
     struct guard guard;
-    if (progress->was_held && guard_enter(&guard)) {
+    if ((progress->was_held || progress->is_orphaned) && guard_enter(&guard)) {
         TEMPORARY_ARENA(arena, ENVIRONMENT_ROOM);
         process_copy_environment(&arena);
         hang_withdraw(progress, code);
@@ -195,6 +195,9 @@ static void report_hardware(void) {
 static int find_stuck(uint64_t now, uint64_t stopped_for, int *due, bool *must_log) {
     int count = 0;
     for (struct thread_progress *each = progress_all(); each; each = each->next) {
+        if (each->is_orphaned && !each->is_polling)
+            withdraw(each, WAIT_ABANDONED, now);
+        progress_release_orphan(each);
         each->waited = look_at(each, now, stopped_for);
         *must_log |= each->was_held && now >= each->next_note;
         if (!each->waited)
@@ -256,7 +259,7 @@ static void do_round(uint64_t now, uint64_t stopped_for) {
 static bool is_needed(void) {
     char first;
     for (const struct thread_progress *each = progress_all(); each; each = each->next)
-        if (each->is_owned)
+        if (each->is_owned && !each->is_orphaned)
             return true;
     return readlink("/proc/self/cwd", &first, 1) > 0; /* fails once the main thread has ended */
 }

@@ -12,15 +12,29 @@ static pthread_key_t owner_key;
 static bool has_owner_key;
 static _Atomic uint64_t held_after = 5000;
 
-static void release(void *owned) {
-    struct thread_progress *progress = owned;
-    own_progress = NULL;
+/* An orphaned loop stays under way, to be judged like any other that has stopped polling. */
+static void release_unless_logged(struct thread_progress *progress) {
     lock_take(&progress->lock, LOCK_THREAD_PROGRESS);
-    progress->count += progress->count & 1;
-    progress->logged = (struct logged_wait){0};
-    progress->is_polling = false;
+    bool is_orphaned = progress->is_orphaned = progress->logged.is_open;
+    if (!is_orphaned) {
+        progress->logged = (struct logged_wait){0};
+        progress->is_polling = false;
+    }
+    if (!progress->is_polling)
+        progress->count += progress->count & 1;
     lock_release(&progress->lock, LOCK_THREAD_PROGRESS);
-    progress->is_owned = false;
+    if (!is_orphaned)
+        progress->is_owned = false;
+}
+
+static void release(void *owned) {
+    own_progress = NULL;
+    release_unless_logged(owned);
+}
+
+void progress_release_orphan(struct thread_progress *progress) {
+    if (progress->is_orphaned)
+        release_unless_logged(progress);
 }
 
 static void create_owner_key(void) {

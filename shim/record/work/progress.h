@@ -63,6 +63,9 @@ struct thread_progress {
     bool was_flagged, was_held, was_reported;
 
     atomic_bool is_owned;
+    /* Its thread has ended while the log says that it waits. The record stays owned until the
+     * watcher has closed that wait. */
+    atomic_bool is_orphaned;
     struct thread_progress *next;
 };
 
@@ -70,6 +73,9 @@ extern THREAD_LOCAL struct thread_progress *own_progress HIDDEN;
 
 /* Inside the guard: sets own_progress, unless there is no memory. */
 void progress_register(void);
+
+/* For the watcher: frees an orphaned record for another thread, if its wait has been closed. */
+void progress_release_orphan(struct thread_progress *progress);
 
 /* Every record that there has been; some have no owner now. */
 struct thread_progress *progress_all(void);
