@@ -15,7 +15,8 @@ static _Atomic uint64_t held_after = 5000;
 /* An orphaned loop stays under way, to be judged like any other that has stopped polling. */
 static void release_unless_logged(struct thread_progress *progress) {
     lock_take(&progress->lock, LOCK_THREAD_PROGRESS);
-    bool is_orphaned = progress->is_orphaned = progress->logged.is_open;
+    bool is_orphaned = progress->logged.is_open;
+    progress->is_orphaned = is_orphaned;
     if (!is_orphaned) {
         progress->logged = (struct logged_wait){0};
         progress->is_polling = false;
