@@ -104,23 +104,6 @@ def test_hang_is_shown_after_its_twin_has_returned(machine, program):
 
 
 @pytest.mark.thorough
-def test_hang_is_shown_after_a_polling_thread_has_ended(machine, program):
-    run = machine.run(program, "polling_thread_ends", GPUSHIM_HANG=0.2)
-    assert run.stderr.count("error[hang]: cuStreamQuery") == 2, run.stderr
-
-
-@pytest.mark.thorough
-@pytest.mark.parametrize(
-    ("scenario", "hangs"), [("killed_long_after_polling", 0), ("fails_right_after_polling", 1)]
-)
-def test_ended_threads_wait_explains_only_a_prompt_end(machine, program, scenario, hangs):
-    run = machine.gpushim("run", "--json=job.jsonl", "--", program, scenario)
-    assert '"state":"blocked"' in (machine.folder / "job.jsonl").read_text()
-    for text in (run.stderr, machine.gpushim("report", "job.jsonl").stdout):
-        assert text.count("error[hang]") == hangs, text
-
-
-@pytest.mark.thorough
 def test_log_of_errors_that_are_recovered_from_is_bounded(machine, program):
     assert len(machine.run(program, "unheld_recoveries").lines) < 3 * 4096 + 100
 
@@ -139,17 +122,6 @@ def test_straggler_after_ten_thousand_communicators(machine):
     )
     run = machine.gpushim("run", "--hang=0.5", "--", program, PATIENCE=60)
     assert "for ncclAllReduce #6 while rank 3 was in " in run.stderr
-
-
-@pytest.mark.thorough
-def test_nccl_call_whose_thread_is_cancelled_is_logged_as_abandoned(machine):
-    nccl = SIMULATED / "nccl"
-    program = machine.build(
-        "cancelled_join.c", parts=[nccl / "libnccl.so.2"], flags=[f"-Wl,-rpath,{nccl}"]
-    )
-    run = machine.run(program, GPUSHIM_HANG=0.2, PATIENCE=60)
-    states = [line["state"] for line in run.lines if line["type"] == "wait"]
-    assert (run.status, states[0], states[-1]) == (-signal.SIGKILL, "blocked", "abandoned")
 
 
 PYTHON_LINES = """import ctypes

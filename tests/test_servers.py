@@ -18,7 +18,7 @@ def await_true(condition, seconds=60):
         if condition():
             return
         time.sleep(0.05)
-    pytest.fail("the server did not get that far")
+    pytest.fail("the program did not get that far")
 
 
 def serve(machine, stop, *options, **variables):

@@ -13,6 +13,7 @@
 #include "engine/ranks/communicator_log.h"
 #include "engine/ranks/rank_log.h"
 #include "events/events.h"
+#include "intercept/hangs/pending_calls.h"
 #include "intercept/hangs/wait_log.h"
 #include "intercept/routes/driver_route.h"
 #include "intercept/routes/loader_hooks.h"
@@ -56,6 +57,8 @@ static NOINLINE void end_here(int status, bool runs_exit_handlers) {
         return;
     if (atomic_exchange(&ended_in, owner) != owner) {
         bool may_allocate = !unwind_meets_signal_frame();
+        if (may_allocate && !status)
+            pending_end_loop();
         for (size_t i = 0; may_allocate && i < COUNT_OF(kinds); i++)
             if (kinds[i]->at_exit)
                 kinds[i]->at_exit(status);

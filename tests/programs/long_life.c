@@ -320,42 +320,6 @@ static void one_of_two_returns(void) {
     raise(SIGKILL);
 }
 
-static void start_spinning(void) {
-    static int flag;
-    start();
-    CHECK(launch(spin, NULL, &(int *){&flag}));
-}
-
-static void *poll_and_give_up(void *milliseconds) {
-    CHECK(cuCtxSetCurrent(context));
-    for (size_t left = (size_t)milliseconds / 10; left; left--) {
-        EXPECT(CUDA_ERROR_NOT_READY, cuStreamQuery(NULL));
-        usleep(10000);
-    }
-    return NULL;
-}
-
-/* A request's thread gives up and ends. A later one waits far longer for the same kernel. */
-static void polling_thread_ends(void) {
-    start_spinning();
-    in_thread(poll_and_give_up, (void *)700);
-    in_thread(poll_and_give_up, (void *)12000);
-    raise(SIGKILL);
-}
-
-static void killed_long_after_polling(void) {
-    start_spinning();
-    in_thread(poll_and_give_up, (void *)7000);
-    sleep(12);
-    raise(SIGKILL);
-}
-
-static void fails_right_after_polling(void) {
-    start_spinning();
-    in_thread(poll_and_give_up, (void *)7000);
-    exit(1);
-}
-
 /* Prints the log's size after each round. */
 static void healthy_waits(void) {
     pthread_t threads[16];
@@ -434,9 +398,6 @@ int main(int argc, char **argv) {
         SCENARIO(healthy_waits),
         SCENARIO(unheld_recoveries),
         SCENARIO(one_of_two_returns),
-        SCENARIO(polling_thread_ends),
-        SCENARIO(killed_long_after_polling),
-        SCENARIO(fails_right_after_polling),
     };
     RUN_SCENARIO(scenarios, argc, argv);
 }

@@ -37,10 +37,8 @@ static inline void count_on(struct thread_progress *progress) {
 static NOINLINE void leave_flagged(struct thread_progress *progress, enum library library,
                                    int code) {
     struct guard guard;
-    lock_take(&progress->lock, LOCK_THREAD_PROGRESS);
-    struct logged_wait logged = progress->logged;
-    progress->is_flagged = progress->logged.is_open = false;
-    lock_release(&progress->lock, LOCK_THREAD_PROGRESS);
+    struct logged_wait logged = progress_close_wait(progress);
+    progress->is_flagged = false;
     if (logged.is_open && guard_enter(&guard)) {
         /* A query, too, can be held up, and then says "not ready". */
         if (library == LIBRARY_CUDA && code > 0 && policy_is_answer(progress->call->api, code))
@@ -72,10 +70,24 @@ static inline struct thread_progress *idle_progress(int api) {
     struct thread_progress *progress = LIKELY(own_progress) ? own_progress : register_thread();
     if (LIKELY(!progress || !(RELAXED(progress->count) & 1)))
         return progress;
-    if (!progress->is_polling || api_is(api, CALL_POLLS))
+    if (!progress->is_polling || progress->query)
         return NULL;
-    stop_polling(progress, false, 0);
+    if (!api_is(api, CALL_POLLS))
+        stop_polling(progress, false, 0);
     return progress;
+}
+
+/* Inside the guard. The first query may be at another line than the loop that follows it, so the
+ * site is noted again, less often the longer the loop lasts. */
+static void note_site(struct thread_progress *progress, uint64_t now, uint64_t lasts) {
+    uint32_t site = origin_here(progress->library_call.api).site;
+    bool is_for_library = site_is_vendors(site) && !sites_python_place(site);
+    lock_take(&progress->lock, LOCK_THREAD_PROGRESS);
+    progress->library_call.site = site;
+    lock_release(&progress->lock, LOCK_THREAD_PROGRESS);
+    progress->polls_for_library = is_for_library;
+    progress->site_noted_at = now;
+    progress->site_lasts = lasts;
 }
 
 /* Healthy programs get this answer all the time, so only one in a while is treated as a loop's
@@ -88,11 +100,9 @@ static NOINLINE void start_polling(const struct pending_call *query) {
     if (!progress || !api_is(query->api, CALL_POLLS) ||
         now - RELAXED(progress->last_poll) < BETWEEN_LOOPS_MILLISECONDS || !guard_enter(&guard))
         return;
-    uint32_t site = origin_here(query->api).site;
     progress->library_call = *query;
     progress->library_call.has_site = true;
-    progress->library_call.site = site;
-    progress->polls_for_library = site_is_vendors(site) && !sites_python_place(site);
+    note_site(progress, now, BETWEEN_LOOPS_MILLISECONDS);
     progress->last_poll = now;
     progress->is_polling = true;
     SET_RELAXED(progress->call, &progress->library_call);
@@ -100,19 +110,36 @@ static NOINLINE void start_polling(const struct pending_call *query) {
     guard_leave(&guard);
 }
 
-void pending_poll_goes_on(word stream, word event, int code) {
+static NOINLINE void go_on_polling(const struct pending_call *query, int code) {
     struct thread_progress *progress = own_progress;
+    struct guard guard;
     uint64_t now = clock_milliseconds();
-    bool is_same =
-        progress->library_call.stream == stream && progress->library_call.subject == event;
-    if (is_same && code == CUDA_ERROR_NOT_READY)
-        SET_RELAXED(progress->last_poll, now);
-    else if (is_same || now - RELAXED(progress->last_poll) > LOOP_ENDS_MILLISECONDS)
-        stop_polling(progress, is_same, code);
+    bool has_paused = now - RELAXED(progress->last_poll) > LOOP_ENDS_MILLISECONDS;
+    bool is_same = progress->library_call.stream == query->stream &&
+                   progress->library_call.subject == query->subject;
+    if (!is_same || code != CUDA_ERROR_NOT_READY) {
+        if (is_same || has_paused)
+            stop_polling(progress, is_same, code);
+        return;
+    }
+    if ((has_paused || now - progress->site_noted_at >= progress->site_lasts) &&
+        guard_enter(&guard)) {
+        note_site(progress, now,
+                  has_paused ? BETWEEN_LOOPS_MILLISECONDS : 2 * progress->site_lasts);
+        guard_leave(&guard);
+    }
+    SET_RELAXED(progress->last_poll, now);
 }
 
-static void leave_by_jump(void *unused) {
-    leave(LIBRARY_CUDA, WAIT_ABANDONED);
+/* False if the call is no loop's query, or the watcher has taken it out of its loop. There is no
+ * lock, since a timeout's signal handler may jump out of the loop at any point. */
+static inline bool end_query_of_loop(const struct pending_call *call) {
+    return UNLIKELY(call->is_in_loop) && atomic_exchange(&own_progress->query, NULL);
+}
+
+static void leave_by_jump(void *call) {
+    if (!end_query_of_loop(call))
+        leave(LIBRARY_CUDA, WAIT_ABANDONED);
 }
 
 HOT bool pending_begin_saved(struct pending_call *call, int api, word stream, word subject) {
@@ -126,17 +153,35 @@ HOT bool pending_begin_saved(struct pending_call *call, int api, word stream, wo
     call->context = binding_context;
     call->python = RELAXED(python_is_connected) ? python_this_thread() : (struct python_thread){0};
     call->has_site = false;
-    _pthread_cleanup_push(&call->on_jump, leave_by_jump, NULL);
+    call->is_in_loop = RELAXED(progress->is_polling);
+    _pthread_cleanup_push(&call->on_jump, leave_by_jump, call);
+    if (UNLIKELY(call->is_in_loop)) {
+        atomic_store_explicit(&progress->query, call, memory_order_release);
+        return true;
+    }
     SET_RELAXED(progress->call, call);
     count_on(progress);
     return true;
 }
 
 HOT void pending_end(struct pending_call *call, int code) {
-    leave(LIBRARY_CUDA, code);
+    bool loop_goes_on = end_query_of_loop(call);
+    if (LIKELY(!loop_goes_on))
+        leave(LIBRARY_CUDA, code);
     _pthread_cleanup_pop(&call->on_jump, 0);
-    if (UNLIKELY(code == CUDA_ERROR_NOT_READY))
+    if (UNLIKELY(loop_goes_on))
+        go_on_polling(call, code);
+    else if (UNLIKELY(code == CUDA_ERROR_NOT_READY))
         start_polling(call);
+}
+
+void pending_end_loop(void) {
+    struct thread_progress *progress = own_progress;
+    if (!progress || !progress->is_polling || progress->query)
+        return;
+    count_on(progress);
+    hang_withdraw(progress, WAIT_LEFT);
+    progress->is_polling = false;
 }
 
 bool pending_begin_library(struct origin origin, word stream) {

@@ -13,13 +13,8 @@
 bool pending_begin_saved(struct pending_call *call, int api, word stream, word subject);
 void pending_end(struct pending_call *call, int code);
 
-/* After each query. One that is part of a loop is not bracketed by itself. */
-void pending_poll_goes_on(word stream, word event, int code);
-static inline void polled(word stream, word event, int code) {
-    if (UNLIKELY(own_progress &&
-                 atomic_load_explicit(&own_progress->is_polling, memory_order_relaxed)))
-        pending_poll_goes_on(stream, event, code);
-}
+/* Inside the guard, as the process exits successfully: its thread's loop, if any, did no harm. */
+void pending_end_loop(void);
 
 /* For a call to a library, whose place is known. Calls beneath it are not bracketed. */
 bool pending_begin_library(struct origin origin, word stream);

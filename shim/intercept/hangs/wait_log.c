@@ -56,7 +56,7 @@ static const char *blocked_line(struct arena *arena, const struct logged_wait *l
 /* Notes come at intervals of a tenth of the wait, so a day of it takes about a hundred lines. */
 static void note_blocked(struct arena *arena, struct thread_progress *progress) {
     uint64_t now = clock_milliseconds();
-    progress->logged.began = progress->seen_since;
+    progress->logged.began = progress_counted_since(progress, progress->seen_since);
     progress->next_note = now + MAX((now - progress->seen_since) / 10, SHORTEST_NOTE_INTERVAL);
     if (!progress->logged.destinations)
         return;
@@ -171,10 +171,7 @@ const char *hang_lines(struct arena *arena, const struct hang *hang) {
 }
 
 void hang_withdraw(struct thread_progress *progress, int code) {
-    lock_take(&progress->lock, LOCK_THREAD_PROGRESS);
-    struct logged_wait logged = progress->logged;
-    progress->logged.is_open = false;
-    lock_release(&progress->lock, LOCK_THREAD_PROGRESS);
+    struct logged_wait logged = progress_close_wait(progress);
     if (logged.is_open)
         hang_ended(&logged, LIBRARY_CUDA, code);
 }

@@ -21,7 +21,7 @@ unsigned hang_destinations(const struct blocked_call *call);
 bool hang_explain(struct thread_progress *progress, const struct hang *hang, bool reports);
 void hang_goes_on(struct thread_progress *progress);
 
-/* On the watcher: a wait that no call's return will end is over. */
+/* A wait that no call's return will end is over. */
 void hang_withdraw(struct thread_progress *progress, int code);
 
 /* For `gpushim status`: the lines that the log would get now. */

@@ -56,24 +56,33 @@ static void withdraw(struct thread_progress *progress, int code, uint64_t now) {
     start_afresh(progress, now);
 }
 
+static void close_if_orphaned(struct thread_progress *progress, uint64_t now) {
+    if (progress->is_orphaned)
+        withdraw(progress, progress->is_polling ? WAIT_LEFT : WAIT_ABANDONED, now);
+}
+
 /* A loop has waited only for as long as it has kept asking. While other threads give the GPU work,
  * it may never see an idle stream, and that is not a stall. */
 static uint64_t time_polling(struct thread_progress *progress, uint64_t now) {
     uint64_t last = progress->last_poll;
     uint64_t waited = last - MIN(last, progress->seen_since);
-    if (progress->polls_for_library)
-        return 0;
-    if (worked_at <= progress->seen_since &&
-        now - MIN(now, last) <= LOOP_ENDS_MILLISECONDS + waited / 2)
+    bool has_stopped = now - MIN(now, last) > LOOP_ENDS_MILLISECONDS + waited / 2;
+    struct guard guard;
+    if (!progress->polls_for_library && worked_at <= progress->seen_since && !has_stopped)
         return waited;
     withdraw(progress, WAIT_LEFT, now);
+    if (has_stopped && progress->query && !progress->polls_for_library && guard_enter(&guard)) {
+        progress_leave_loop_for_query(progress);
+        guard_leave(&guard);
+    }
     return 0;
 }
 
 /* Returns how long the thread has been in its call, or 0 if its stack may not be read yet. */
 static uint64_t look_at(struct thread_progress *progress, uint64_t now, uint64_t stopped_for) {
     uint64_t count = progress->count;
-    if (count != progress->seen_count)
+    bool has_only_ended = count == progress->released_count && count == progress->seen_count + 1;
+    if (count != progress->seen_count && !has_only_ended)
         worked_at = progress->moved_at = now;
     if (count != progress->seen_count || !(count & 1)) {
         progress->seen_count = count;
@@ -195,13 +204,14 @@ static void report_hardware(void) {
 static int find_stuck(uint64_t now, uint64_t stopped_for, int *due, bool *must_log) {
     int count = 0;
     for (struct thread_progress *each = progress_all(); each; each = each->next) {
-        if (each->is_orphaned && !each->is_polling)
-            withdraw(each, WAIT_ABANDONED, now);
+        if (!each->is_polling)
+            close_if_orphaned(each, now);
         progress_release_orphan(each);
         each->waited = look_at(each, now, stopped_for);
         *must_log |= each->was_held && now >= each->next_note;
         if (!each->waited)
             continue;
+        each->last_waited = each->waited;
         if (is_to_explain(each, each->waited) && *due < MOST_BLOCKED) {
             if (count < MOST_BLOCKED)
                 stuck[count++] = stuck[*due];
@@ -219,6 +229,7 @@ static bool is_idle_too_long(bool has_blocked_call, uint64_t now, uint64_t stopp
     if (has_blocked_call || worked_at > idle.seen_since)
         withdraw(&idle, 0, now);
     idle.waited = now - MIN(now, idle.seen_since);
+    idle.last_waited = idle.waited;
     return is_to_report(idle.waited) && launches_were_made() && is_to_explain(&idle, idle.waited);
 }
 
@@ -268,8 +279,18 @@ static bool is_needed(void) {
 static bool stays(void) {
     if (is_needed())
         return true;
+    for (struct thread_progress *each = progress_all(); each; each = each->next) {
+        close_if_orphaned(each, clock_milliseconds());
+        progress_release_orphan(each);
+    }
     is_running = false;
     return is_needed() && !atomic_exchange(&is_running, true);
+}
+
+static uint64_t own_cpu_milliseconds(void) {
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (uint64_t)used.tv_sec * 1000 + (uint64_t)used.tv_nsec / 1000000;
 }
 
 static void watch(void) {
@@ -277,12 +298,16 @@ static void watch(void) {
     prctl(PR_SET_NAME, WATCHER_NAME);
     worked_at = clock_milliseconds();
     driver_forbid_calls(true);
-    while (stays()) {
-        uint64_t before = clock_milliseconds();
+    for (uint64_t before = worked_at, used_before = 0; stays();) {
         poll(NULL, 0, (int)round);
         uint64_t now = clock_milliseconds();
-        /* Time in which the whole process stood still, as after Ctrl-Z, is no wait for CUDA. */
-        do_round(now, now - before > round + 1000 ? now - before - round : 0);
+        uint64_t used = own_cpu_milliseconds();
+        /* Time in which the whole process stood still, as after Ctrl-Z, is no wait for CUDA. The
+         * stop may have come in the middle of the last round. */
+        uint64_t late = now - MIN(now, before + round + used - used_before);
+        do_round(now, late > STOPPED_AFTER_MILLISECONDS ? late : 0);
+        before = now;
+        used_before = used;
     }
 }
 

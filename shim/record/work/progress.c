@@ -1,6 +1,7 @@
 #include "record/work/progress.h"
 
 #include "api/call.h"
+#include "base/clock.h"
 #include "base/lock.h"
 #include "record/places/thread.h"
 #include "system/stacks/unwind.h"
@@ -21,8 +22,11 @@ static void release_unless_logged(struct thread_progress *progress) {
         progress->logged = (struct logged_wait){0};
         progress->is_polling = false;
     }
-    if (!progress->is_polling)
-        progress->count += progress->count & 1;
+    progress->query = NULL;
+    if (!progress->is_polling && progress->count & 1) {
+        progress->released_count = progress->count + 1;
+        progress->count++;
+    }
     lock_release(&progress->lock, LOCK_THREAD_PROGRESS);
     if (!is_orphaned)
         progress->is_owned = false;
@@ -68,6 +72,31 @@ void progress_register(void) {
         progress->is_owned = false;
     else
         own_progress = progress;
+}
+
+uint64_t progress_counted_since(const struct thread_progress *progress, uint64_t began) {
+    uint64_t now = clock_milliseconds();
+    return now - MIN(now - began, progress->last_waited + STOPPED_AFTER_MILLISECONDS);
+}
+
+struct logged_wait progress_close_wait(struct thread_progress *progress) {
+    lock_take(&progress->lock, LOCK_THREAD_PROGRESS);
+    struct logged_wait logged = progress->logged;
+    progress->logged.is_open = false;
+    lock_release(&progress->lock, LOCK_THREAD_PROGRESS);
+    logged.began = progress_counted_since(progress, logged.began);
+    return logged;
+}
+
+void progress_leave_loop_for_query(struct thread_progress *progress) {
+    lock_take(&progress->lock, LOCK_THREAD_PROGRESS);
+    const struct pending_call *query =
+        progress->count == progress->seen_count ? atomic_exchange(&progress->query, NULL) : NULL;
+    if (query) {
+        progress->call = query;
+        progress->is_polling = false;
+    }
+    lock_release(&progress->lock, LOCK_THREAD_PROGRESS);
 }
 
 uint64_t progress_held_after(void) {
