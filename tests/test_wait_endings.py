@@ -71,6 +71,20 @@ def test_loop_is_named_by_its_own_line(machine, program):
     assert place("POLLED") in run.stderr
 
 
+def test_loop_stays_the_programs_when_a_library_polls_too(machine, program):
+    machine.compile("asks_stream.c", SIMULATED / "libcuda.so.1", name="libcublas.so.12")
+    run = machine.run(program, "library_polls_too", GPUSHIM_HANG=1)
+    assert ("is polled in a loop" in run.stderr, place("BESIDE") in run.stderr) == (True, True)
+
+
+def test_thread_that_has_ended_is_not_hung_in_status(machine, program):
+    with machine.in_background(program, "serves_on_after_polling") as process:
+        await_true((machine.folder / "gave_up").exists)
+        assert logged_waits(machine)
+        run = machine.gpushim("status", process.pid)
+    assert run.status == 0, run.stdout
+
+
 def test_query_that_blocks_after_another_was_not_ready_is_named(machine, program):
     run = machine.run(program, "query_blocks_after_another", GPUSHIM_HANG=1, SIM_QUERY_BLOCKS=1)
     last = run.stderr.split("gpushim: error")[-1]

@@ -1,5 +1,6 @@
 /* Waits that end in other ways than by their call's return: the loop gives up, the thread ends, or
  * the process is stopped. The lines that a report must name end in a marker comment. */
+#include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
 #include <unistd.h>
@@ -133,6 +134,25 @@ static void query_blocks_after_another(void) {
     CHECK(cuStreamQuery(NULL)); /* BLOCKED */
 }
 
+static void serves_on_after_polling(void) {
+    start_spinning();
+    poll_in_thread(7000);
+    is_released = 1;
+    fclose(fopen("gave_up", "w"));
+    pause();
+}
+
+static void library_polls_too(void) {
+    void *library = dlopen("./libcublas.so.12", RTLD_NOW);
+    CUresult (*ask)(void) = (CUresult(*)(void))dlsym(library, "ask");
+    start_spinning();
+    in_background(kill_after, 4);
+    while (cuStreamQuery(NULL)) { /* BESIDE */
+        usleep(10000);
+        ask();
+    }
+}
+
 static void release(int signal_number) {
     is_released = 1;
 }
@@ -163,6 +183,8 @@ int main(int argc, char **argv) {
         SCENARIO(thread_ends_while_idle),
         SCENARIO(asks_once_and_loops_later),
         SCENARIO(query_blocks_after_another),
+        SCENARIO(serves_on_after_polling),
+        SCENARIO(library_polls_too),
         SCENARIO(steps),
         SCENARIO(stays_blocked),
     };

@@ -1,7 +1,6 @@
 #include "intercept/hangs/pending_calls.h"
 
 #include "base/clock.h"
-#include "base/lock.h"
 #include "base/relaxed.h"
 #include "engine/guard.h"
 #include "engine/policy.h"
@@ -68,8 +67,12 @@ static NOINLINE void stop_polling(struct thread_progress *progress, bool was_ans
 /* NULL if the thread is in a call already. */
 static inline struct thread_progress *idle_progress(int api) {
     struct thread_progress *progress = LIKELY(own_progress) ? own_progress : register_thread();
-    if (LIKELY(!progress || !(RELAXED(progress->count) & 1)))
+    if (UNLIKELY(!progress))
+        return NULL;
+    if (LIKELY(!(RELAXED(progress->count) & 1))) {
+        SET_RELAXED(progress->is_polling, false); /* a jump out of a loop may have left it set */
         return progress;
+    }
     if (!progress->is_polling || progress->query)
         return NULL;
     if (!api_is(api, CALL_POLLS))
@@ -78,16 +81,17 @@ static inline struct thread_progress *idle_progress(int api) {
 }
 
 /* Inside the guard. The first query may be at another line than the loop that follows it, so the
- * site is noted again, less often the longer the loop lasts. */
-static void note_site(struct thread_progress *progress, uint64_t now, uint64_t lasts) {
+ * site is noted again, less often the longer the loop lasts. A library that asks too does not make
+ * the program's loop its own. */
+static void note_site(struct thread_progress *progress, uint64_t now, bool is_first) {
     uint32_t site = origin_here(progress->library_call.api).site;
     bool is_for_library = site_is_vendors(site) && !sites_python_place(site);
-    lock_take(&progress->lock, LOCK_THREAD_PROGRESS);
-    progress->library_call.site = site;
-    lock_release(&progress->lock, LOCK_THREAD_PROGRESS);
-    progress->polls_for_library = is_for_library;
+    if (is_first || !is_for_library) {
+        progress->loop_site = site;
+        progress->polls_for_library = is_for_library;
+    }
     progress->site_noted_at = now;
-    progress->site_lasts = lasts;
+    progress->site_lasts = is_first ? BETWEEN_LOOPS_MILLISECONDS : 2 * progress->site_lasts;
 }
 
 /* Healthy programs get this answer all the time, so only one in a while is treated as a loop's
@@ -102,7 +106,7 @@ static NOINLINE void start_polling(const struct pending_call *query) {
         return;
     progress->library_call = *query;
     progress->library_call.has_site = true;
-    note_site(progress, now, BETWEEN_LOOPS_MILLISECONDS);
+    note_site(progress, now, true);
     progress->last_poll = now;
     progress->is_polling = true;
     SET_RELAXED(progress->call, &progress->library_call);
@@ -124,8 +128,7 @@ static NOINLINE void go_on_polling(const struct pending_call *query, int code) {
     }
     if ((has_paused || now - progress->site_noted_at >= progress->site_lasts) &&
         guard_enter(&guard)) {
-        note_site(progress, now,
-                  has_paused ? BETWEEN_LOOPS_MILLISECONDS : 2 * progress->site_lasts);
+        note_site(progress, now, has_paused);
         guard_leave(&guard);
     }
     SET_RELAXED(progress->last_poll, now);

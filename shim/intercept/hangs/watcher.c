@@ -209,7 +209,7 @@ static int find_stuck(uint64_t now, uint64_t stopped_for, int *due, bool *must_l
         progress_release_orphan(each);
         each->waited = look_at(each, now, stopped_for);
         *must_log |= each->was_held && now >= each->next_note;
-        if (!each->waited)
+        if (!each->waited || each->is_orphaned)
             continue;
         each->last_waited = each->waited;
         if (is_to_explain(each, each->waited) && *due < MOST_BLOCKED) {

@@ -131,8 +131,9 @@ bool progress_copy_call(struct thread_progress *progress, struct blocked_call *b
     bool is_there = progress->was_flagged && progress->count == progress->seen_count;
     if (is_there) {
         const struct pending_call *call = progress->call;
+        uint32_t site = progress->is_polling ? atomic_load(&progress->loop_site) : site_of(call);
         *blocked = (struct blocked_call){
-            {site_of(call), call->runtime_api ? call->runtime_api : call->api, progress->thread},
+            {site, call->runtime_api ? call->runtime_api : call->api, progress->thread},
             call->api,
             call->stream == PER_THREAD_STREAM ? ~(word)progress->thread
             : call->stream == 1               ? 0

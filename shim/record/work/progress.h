@@ -57,6 +57,7 @@ struct thread_progress {
     atomic_bool is_polling;
     atomic_bool polls_for_library; /* as PyTorch's watchdog always does, which is not a stall */
     _Atomic uint64_t last_poll;    /* by clock_milliseconds */
+    _Atomic uint32_t loop_site;
     uint64_t site_noted_at, site_lasts;
     /* The loop's query that is under way. If it blocks, the watcher takes it out of the loop. */
     _Atomic(const struct pending_call *) query;
