@@ -64,7 +64,7 @@ static NOINLINE void stop_polling(struct thread_progress *progress, bool was_ans
     progress->is_polling = false;
 }
 
-/* NULL if the thread is in a call already. */
+/* NULL if the thread is in a call already. A polling loop goes on only if `api` is a query. */
 static inline struct thread_progress *idle_progress(int api) {
     struct thread_progress *progress = LIKELY(own_progress) ? own_progress : register_thread();
     if (UNLIKELY(!progress))
@@ -81,8 +81,8 @@ static inline struct thread_progress *idle_progress(int api) {
 }
 
 /* Inside the guard. The first query may be at another line than the loop that follows it, so the
- * site is noted again, less often the longer the loop lasts. A library that asks too does not make
- * the program's loop its own. */
+ * site is noted again, less often the longer the loop lasts. A CUDA library's query inside the
+ * program's loop does not replace the program's site. */
 static void note_site(struct thread_progress *progress, uint64_t now, bool is_first) {
     uint32_t site = origin_here(progress->library_call.api).site;
     bool is_for_library = site_is_vendors(site) && !sites_python_place(site);
@@ -91,7 +91,7 @@ static void note_site(struct thread_progress *progress, uint64_t now, bool is_fi
         progress->polls_for_library = is_for_library;
     }
     progress->site_noted_at = now;
-    progress->site_lasts = is_first ? BETWEEN_LOOPS_MILLISECONDS : 2 * progress->site_lasts;
+    progress->site_interval = is_first ? BETWEEN_LOOPS_MILLISECONDS : 2 * progress->site_interval;
 }
 
 /* Healthy programs get this answer all the time, so only one in a while is treated as a loop's
@@ -126,7 +126,7 @@ static NOINLINE void go_on_polling(const struct pending_call *query, int code) {
             stop_polling(progress, is_same, code);
         return;
     }
-    if ((has_paused || now - progress->site_noted_at >= progress->site_lasts) &&
+    if ((has_paused || now - progress->site_noted_at >= progress->site_interval) &&
         guard_enter(&guard)) {
         note_site(progress, now, has_paused);
         guard_leave(&guard);
@@ -134,7 +134,7 @@ static NOINLINE void go_on_polling(const struct pending_call *query, int code) {
     SET_RELAXED(progress->last_poll, now);
 }
 
-/* False if the call is no loop's query, or the watcher has taken it out of its loop. There is no
+/* Returns whether the call was a polling loop's query and the watcher has left it so. There is no
  * lock, since a timeout's signal handler may jump out of the loop at any point. */
 static inline bool end_query_of_loop(const struct pending_call *call) {
     return UNLIKELY(call->is_in_loop) && atomic_exchange(&own_progress->query, NULL);

@@ -13,7 +13,8 @@
 bool pending_begin_saved(struct pending_call *call, int api, word stream, word subject);
 void pending_end(struct pending_call *call, int code);
 
-/* Inside the guard, as the process exits successfully: its thread's loop, if any, did no harm. */
+/* Inside the guard, as the process exits successfully: closes this thread's polling loop, if any,
+ * so that the loop is not reported as a hang. */
 void pending_end_loop(void);
 
 /* For a call to a library, whose place is known. Calls beneath it are not bracketed. */

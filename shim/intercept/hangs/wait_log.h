@@ -21,7 +21,8 @@ unsigned hang_destinations(const struct blocked_call *call);
 bool hang_explain(struct thread_progress *progress, const struct hang *hang, bool reports);
 void hang_goes_on(struct thread_progress *progress);
 
-/* A wait that no call's return will end is over. */
+/* Closes a logged wait that no call's return will close: a loop's, an ended thread's, or an idle
+ * process's. */
 void hang_withdraw(struct thread_progress *progress, int code);
 
 /* For `gpushim status`: the lines that the log would get now. */

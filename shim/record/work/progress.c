@@ -13,7 +13,8 @@ static pthread_key_t owner_key;
 static bool has_owner_key;
 static _Atomic uint64_t held_after = 5000;
 
-/* An orphaned loop stays under way, to be judged like any other that has stopped polling. */
+/* A polling loop that is open in the log stays counted, so that the watcher closes it after the
+ * usual delay. Until then, a failure of the process is still explained by that wait. */
 static void release_unless_logged(struct thread_progress *progress) {
     lock_take(&progress->lock, LOCK_THREAD_PROGRESS);
     bool is_orphaned = progress->logged.is_open;

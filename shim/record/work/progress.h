@@ -12,7 +12,8 @@
 #include "record/places/sites.h"
 #include "system/stacks/registers.h"
 
-/* A watcher that is later than this has been stopped with its process, as by Ctrl-Z. */
+/* If a round of the watcher is later than this, the process is assumed to have been stopped, as by
+ * Ctrl-Z. */
 #define STOPPED_AFTER_MILLISECONDS 1000
 
 /* A call that is under way. */
@@ -24,7 +25,7 @@ struct pending_call {
     struct python_thread python;
     /* Either the site is known already, or the registers are saved. */
     bool has_site;
-    bool is_in_loop; /* a query of a loop that is under way, and so not counted by itself */
+    bool is_in_loop; /* a query inside a polling loop; only the loop counts as a call */
     uint32_t site;
     struct registers registers;
     struct _pthread_cleanup_buffer on_jump;
@@ -58,24 +59,25 @@ struct thread_progress {
     atomic_bool polls_for_library; /* as PyTorch's watchdog always does, which is not a stall */
     _Atomic uint64_t last_poll;    /* by clock_milliseconds */
     _Atomic uint32_t loop_site;
-    uint64_t site_noted_at, site_lasts;
-    /* The loop's query that is under way. If it blocks, the watcher takes it out of the loop. */
+    uint64_t site_noted_at, site_interval; /* in milliseconds: when loop_site is next refreshed */
+    /* The query that the loop is in now, or NULL. See progress_leave_loop_for_query. */
     _Atomic(const struct pending_call *) query;
 
     /* The watcher's own. */
     uint64_t seen_count, seen_since, next_note;
     uint64_t moved_at; /* when its count was last seen to change */
     uint64_t waited;   /* in its call, as of this round; 0 if its stack may not be read */
-    _Atomic uint64_t last_waited; /* the latest that was not 0 */
+    _Atomic uint64_t last_waited; /* `waited`, kept after the call has ended */
     uint64_t
         explain_again_after; /* milliseconds of waiting, if it has yet to be printed or logged */
     bool was_flagged, was_held, was_reported;
 
     atomic_bool is_owned;
-    /* Its thread has ended while the log says that it waits. The record stays owned until the
+    /* The thread has ended with a wait still open in the log. The record stays owned until the
      * watcher has closed that wait. */
     atomic_bool is_orphaned;
-    _Atomic uint64_t released_count; /* the step to it was a thread's end, and no GPU work */
+    /* The value that `count` was given when the thread ended. That change is not GPU work. */
+    _Atomic uint64_t released_count;
     struct thread_progress *next;
 };
 
@@ -84,18 +86,18 @@ extern THREAD_LOCAL struct thread_progress *own_progress HIDDEN;
 /* Inside the guard: sets own_progress, unless there is no memory. */
 void progress_register(void);
 
-/* A wait's start, moved past time that the watcher has not counted: a stop that it has yet to
- * notice, or the silence after a loop. */
+/* Returns `began`, moved later so that the wait leaves out time in which the process was stopped,
+ * or in which the loop no longer polled. */
 uint64_t progress_counted_since(const struct thread_progress *progress, uint64_t began);
 
-/* Takes the thread's logged wait out of its record, to be logged as ended. */
+/* Marks the thread's logged wait as closed, and returns a copy from which to log its end. */
 struct logged_wait progress_close_wait(struct thread_progress *progress);
 
 /* For the watcher: if a loop has stopped because its query has not returned, makes that query the
  * thread's call. */
 void progress_leave_loop_for_query(struct thread_progress *progress);
 
-/* For the watcher: frees an orphaned record for another thread, if its wait has been closed. */
+/* For the watcher: lets another thread reuse an orphaned record, once its wait has been closed. */
 void progress_release_orphan(struct thread_progress *progress);
 
 /* Every record that there has been; some have no owner now. */
