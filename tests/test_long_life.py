@@ -3,22 +3,19 @@
 import re
 import signal
 import sys
+from functools import partial
 
 import pytest
-from harness.places import ROOT, SIMULATED
+from harness.markers import marked_line
+from harness.places import SIMULATED
 
 pytestmark = pytest.mark.native
-SOURCE = (ROOT / "tests/programs/long_life.c").read_text().splitlines()
+place = partial(marked_line, "long_life.c")
 
 
 @pytest.fixture
 def program(machine):
     return machine.compile("long_life.c", SIMULATED / "libcuda.so.1")
-
-
-def place(marker):
-    (number,) = [at for at, line in enumerate(SOURCE, 1) if line.endswith(f"/* {marker} */")]
-    return f"long_life.c:{number}"
 
 
 def last_report(text):

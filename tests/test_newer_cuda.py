@@ -2,16 +2,14 @@
 
 import gzip
 import struct
+from functools import partial
 
 import pytest
+from harness.markers import marked_line
 from harness.places import ROOT
 
 LANES = 0x80000000 + 15
-
-
-def place(marker):
-    lines = enumerate((ROOT / "tests/programs/newer_calls.c").read_text().splitlines(), 1)
-    return next(f"newer_calls.c:{n}" for n, line in lines if line.endswith(f"/* {marker} */"))
+place = partial(marked_line, "newer_calls.c")
 
 
 @pytest.mark.parametrize(

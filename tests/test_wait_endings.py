@@ -4,24 +4,21 @@ import contextlib
 import json
 import signal
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
-from harness.places import ROOT, SIMULATED
+from harness.markers import marked_line
+from harness.places import SIMULATED
 from test_servers import await_true
 
 pytestmark = [pytest.mark.native, pytest.mark.thorough]
-SOURCE = (ROOT / "tests/programs/wait_endings.c").read_text().splitlines()
+place = partial(marked_line, "wait_endings.c")
 
 
 @pytest.fixture
 def program(machine):
     return machine.compile("wait_endings.c", SIMULATED / "libcuda.so.1")
-
-
-def place(marker):
-    (number,) = [at for at, line in enumerate(SOURCE, 1) if line.endswith(f"/* {marker} */")]
-    return f"wait_endings.c:{number}"
 
 
 def waits(lines):
